@@ -1,0 +1,43 @@
+FILES ?= samples/orders.csv samples/items.txt
+
+GOLANGCI_VERSION := v2.15.0
+GOLANGCI := .cache/bin/golangci-lint-$(GOLANGCI_VERSION)
+KAFKA_LIBS := .cache/kafka/libs
+
+# The integration tests mostly wait for other processes, so more of them run at once than there are cores.
+GO_TEST := go test $(if $(filter 1,$(RACE))$(CI),-race) -parallel 4 -timeout 12m
+
+.PHONY: help run build install test test-kafka kafka-libs lint
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+run: ## Tally the sample files, or your own with FILES="a.csv b.txt"
+	go run ./cmd/ordertally run $(FILES)
+
+build: ## Build the three commands into bin/
+	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
+
+install: ## Install the three commands into Go's bin folder
+	CGO_ENABLED=0 go install -trimpath ./cmd/...
+
+test: ## Run the tests on an in-process broker (needs only Go; RACE=1 adds the race detector)
+	TEST_BROKER=kfake $(GO_TEST) $(TESTFLAGS) ./...
+
+test-kafka: kafka-libs ## Run the tests that use a broker on Apache Kafka (needs Java 17 and Maven)
+	TEST_BROKER=kafka $(GO_TEST) -p 1 $(TESTFLAGS) ./internal/testkit/jvmkafka ./test/...
+
+kafka-libs: $(KAFKA_LIBS)/.resolved ## Fetch Apache Kafka's jars into .cache/
+
+$(KAFKA_LIBS)/.resolved: test/kafka/pom.xml
+	rm -rf $(KAFKA_LIBS)
+	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DoutputDirectory="$(CURDIR)/$(KAFKA_LIBS)"
+	touch $@
+
+lint: $(GOLANGCI) ## Run go vet and golangci-lint
+	go vet ./...
+	$(GOLANGCI) run ./...
+
+$(GOLANGCI):
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+	mv $(@D)/golangci-lint $@

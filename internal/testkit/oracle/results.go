@@ -1,0 +1,61 @@
+package oracle
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// MaxCost is a row of the max-cost result. Amounts are kept as printed, so that their form is compared too.
+type MaxCost struct {
+	OrderID string `json:"orderId"`
+	GoodsID string `json:"goodsId"`
+	Cost    string `json:"cost"`
+}
+
+// Total is a row of the address-totals result.
+type Total struct {
+	Address string `json:"address"`
+	Total   string `json:"total"`
+	Orders  int64  `json:"orders"`
+	Paid    string `json:"paid"`
+	Refund  string `json:"refund"`
+}
+
+// Results holds both results, by order id and by address.
+type Results struct {
+	MaxCosts map[string]MaxCost
+	Totals   map[string]Total
+}
+
+// NewResults returns results with no rows.
+func NewResults() Results {
+	return Results{MaxCosts: map[string]MaxCost{}, Totals: map[string]Total{}}
+}
+
+// Diff returns nil if got equals want, and otherwise the first rows that differ.
+func Diff(got, want Results) error {
+	rows := append(diff("address-totals", got.Totals, want.Totals), diff("max-cost", got.MaxCosts, want.MaxCosts)...)
+	if len(rows) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%d rows differ:\n%s", len(rows), strings.Join(rows[:min(len(rows), 8)], "\n"))
+}
+
+func diff[Row comparable](name string, got, want map[string]Row) []string {
+	var rows []string
+	for key, w := range want {
+		if g, ok := got[key]; !ok {
+			rows = append(rows, fmt.Sprintf("%s %q: missing, want %+v", name, key, w))
+		} else if g != w {
+			rows = append(rows, fmt.Sprintf("%s %q: got %+v, want %+v", name, key, g, w))
+		}
+	}
+	for key, g := range got {
+		if _, ok := want[key]; !ok {
+			rows = append(rows, fmt.Sprintf("%s %q: got %+v, want no row", name, key, g))
+		}
+	}
+	slices.Sort(rows)
+	return rows
+}
