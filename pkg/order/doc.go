@@ -1,0 +1,18 @@
+// Package order defines ordertally's records and results, their exact amounts and their JSON. It does no I/O.
+//
+// An [Order] or an [Item] goes in; an [AddressTotal] or a [MaxCost] comes out. Each marshals to and from the JSON
+// of its topic.
+package order
+
+// Limits on a record. One that passes any of them is refused by a publisher and is a dead letter in the pipeline.
+const (
+	MaxMessageBytes   = 1 << 20 // a record's JSON, unknown fields included
+	MaxIDBytes        = 256     // an order id
+	MaxTextBytes      = 1024    // an address or a goods id
+	MaxCurrencyBytes  = 16
+	MaxIntegerDigits  = 20 // before the point of an input amount
+	MaxFractionDigits = 18 // after it
+)
+
+// NoAddress is the address that orders with a blank one count under.
+const NoAddress = "(none)"

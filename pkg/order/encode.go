@@ -1,0 +1,102 @@
+package order
+
+import (
+	"encoding/json"
+	"strconv"
+	"time"
+	"unicode/utf8"
+)
+
+// AppendJSON appends the order as a message of the orders topic. Times are written in UTC.
+func (o Order) AppendJSON(dst []byte) []byte {
+	dst = appendText(dst, `{"orderId":`, o.ID)
+	if o.Deleted {
+		dst = append(dst, `,"deleted":true`...)
+	} else {
+		dst = appendAmount(dst, `,"total":`, o.Total)
+		dst = appendText(dst, `,"address":`, o.Address)
+		dst = appendAmount(dst, `,"paid":`, o.Paid)
+		dst = appendAmount(dst, `,"refund":`, o.Refund)
+		dst = appendCurrency(dst, o.Currency)
+		dst = appendTime(dst, `,"createdAt":`, o.CreatedAt)
+		dst = appendTime(dst, `,"paidAt":`, o.PaidAt)
+	}
+	return append(appendTime(dst, `,"updatedAt":`, o.UpdatedAt), '}')
+}
+
+// AppendJSON appends the item as a message of the items topic.
+func (it Item) AppendJSON(dst []byte) []byte {
+	dst = appendText(dst, `{"orderId":`, it.OrderID)
+	if it.Deleted {
+		return append(dst, `,"deleted":true}`...)
+	}
+	dst = appendText(dst, `,"goodsId":`, it.GoodsID)
+	dst = appendAmount(dst, `,"cost":`, it.Cost)
+	return append(appendCurrency(dst, it.Currency), '}')
+}
+
+// AppendJSON appends the result as a message of the max-cost topic.
+func (m MaxCost) AppendJSON(dst []byte) []byte {
+	return Item{OrderID: m.OrderID, GoodsID: m.GoodsID, Cost: m.Cost}.AppendJSON(dst)
+}
+
+// AppendJSON appends the result as a message of the address-totals topic.
+func (t AddressTotal) AppendJSON(dst []byte) []byte {
+	dst = appendText(dst, `{"address":`, t.Address)
+	dst = appendAmount(dst, `,"total":`, t.Total)
+	dst = strconv.AppendInt(append(dst, `,"orders":`...), t.Orders, 10)
+	dst = appendAmount(dst, `,"paid":`, t.Paid)
+	dst = appendAmount(dst, `,"refund":`, t.Refund)
+	return append(dst, '}')
+}
+
+// MarshalJSON returns the order's message.
+func (o Order) MarshalJSON() ([]byte, error) { return o.AppendJSON(nil), nil }
+
+// MarshalJSON returns the item's message.
+func (it Item) MarshalJSON() ([]byte, error) { return it.AppendJSON(nil), nil }
+
+// MarshalJSON returns the result's message.
+func (m MaxCost) MarshalJSON() ([]byte, error) { return m.AppendJSON(nil), nil }
+
+// MarshalJSON returns the result's message.
+func (t AddressTotal) MarshalJSON() ([]byte, error) { return t.AppendJSON(nil), nil }
+
+func appendText(dst []byte, name, text string) []byte {
+	dst = append(dst, name...)
+	if needsEscape(text) {
+		quoted, _ := json.Marshal(text) // a string always marshals
+		return append(dst, quoted...)
+	}
+	return append(append(append(dst, '"'), text...), '"')
+}
+
+func needsEscape(text string) bool {
+	var bits byte
+	for i := range len(text) {
+		c := text[i]
+		if !plainByte[c] {
+			return true
+		}
+		bits |= c
+	}
+	return bits >= utf8.RuneSelf && !utf8.ValidString(text)
+}
+
+func appendAmount(dst []byte, name string, a Amount) []byte {
+	return append(a.append(append(append(dst, name...), '"')), '"')
+}
+
+func appendCurrency(dst []byte, currency string) []byte {
+	if currency == "" {
+		return dst
+	}
+	return appendText(dst, `,"currency":`, currency)
+}
+
+func appendTime(dst []byte, name string, t time.Time) []byte {
+	if t.IsZero() {
+		return dst
+	}
+	return append(t.UTC().AppendFormat(append(append(dst, name...), '"'), time.RFC3339Nano), '"')
+}

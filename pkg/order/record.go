@@ -1,0 +1,134 @@
+package order
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// Order is one version of an order. A later one with the same ID replaces it whole.
+type Order struct {
+	ID      string
+	Total   Amount
+	Address string // blank counts under [NoAddress]
+	Paid    Amount
+	Refund  Amount
+
+	Currency  string    // optional
+	CreatedAt time.Time // optional
+	PaidAt    time.Time // optional
+
+	// UpdatedAt is optional. A version older than the newest seen for the ID is ignored as stale.
+	UpdatedAt time.Time
+
+	// Deleted takes the order out of the totals. Only ID and UpdatedAt matter then.
+	Deleted bool
+}
+
+// Item is one line of an order. Items accumulate: only the dearest of each order is kept.
+type Item struct {
+	OrderID  string
+	GoodsID  string
+	Cost     Amount
+	Currency string // optional
+
+	// Deleted forgets all of the order's items. GoodsID must be blank then.
+	Deleted bool
+}
+
+// Normalize returns the order as the pipeline counts it, with its text trimmed and in NFC, or says why it is invalid.
+func (o Order) Normalize() (Order, error) {
+	id, idErr := NormalizeID(o.ID)
+	updatedErr := checkTime("updatedAt", o.UpdatedAt)
+	if o.Deleted {
+		return Order{ID: id, UpdatedAt: o.UpdatedAt, Deleted: true}, firstError(idErr, updatedErr)
+	}
+	address, addressErr := NormalizeAddress(o.Address)
+	currency, currencyErr := NormalizeCurrency(o.Currency)
+	o.ID, o.Address, o.Currency = id, address, currency
+	return o, firstError(idErr, addressErr, currencyErr,
+		checkAmount("total", o.Total), checkAmount("paid", o.Paid), checkAmount("refund", o.Refund),
+		checkTime("createdAt", o.CreatedAt), checkTime("paidAt", o.PaidAt), updatedErr)
+}
+
+// Normalize returns the item as the pipeline counts it, with its text trimmed and in NFC, or says why it is invalid.
+func (it Item) Normalize() (Item, error) {
+	id, idErr := NormalizeID(it.OrderID)
+	goods, goodsErr := normalize("goodsId", it.GoodsID, MaxTextBytes)
+	currency, currencyErr := NormalizeCurrency(it.Currency)
+	it.OrderID, it.GoodsID, it.Currency = id, goods, currency
+	switch {
+	case goodsErr != nil:
+	case it.Deleted && goods != "":
+		goodsErr = errors.New("one item cannot be deleted: leave out goodsId to forget all of the order's items")
+	case !it.Deleted && goods == "":
+		goodsErr = errors.New("goodsId is blank")
+	}
+	return it, firstError(idErr, goodsErr, currencyErr, checkAmount("cost", it.Cost))
+}
+
+// NormalizeID returns an order id as the pipeline keys it.
+func NormalizeID(id string) (string, error) {
+	id, err := normalize("orderId", id, MaxIDBytes)
+	if err == nil && id == "" {
+		err = errors.New("orderId is blank")
+	}
+	return id, err
+}
+
+// NormalizeAddress returns an address as the pipeline keys it.
+func NormalizeAddress(address string) (string, error) {
+	address, err := normalize("address", address, MaxTextBytes)
+	return cmp.Or(address, NoAddress), err
+}
+
+// NormalizeCurrency returns a currency as the pipeline compares it: trimmed and in upper case.
+func NormalizeCurrency(currency string) (string, error) {
+	if currency == "" {
+		return "", nil
+	}
+	if utf8.ValidString(currency) {
+		currency = strings.ToUpper(currency)
+	}
+	return normalize("currency", currency, MaxCurrencyBytes)
+}
+
+func normalize(field, text string, limit int) (string, error) {
+	if !utf8.ValidString(text) {
+		return "", fmt.Errorf("%s %s is not valid UTF-8", field, quote(text))
+	}
+	text = norm.NFC.String(strings.TrimSpace(text))
+	if len(text) > limit {
+		return "", fmt.Errorf("%s %s is longer than %d bytes", field, quote(text), limit)
+	}
+	return text, nil
+}
+
+func checkAmount(field string, a Amount) error {
+	if err := a.checkDigits(); err != nil {
+		return fmt.Errorf("%s %s %w", field, quote(a.String()), err)
+	}
+	return nil
+}
+
+func checkTime(field string, t time.Time) error {
+	const first, last = -62167219200, 253402300799 // the years 0 to 9999, which RFC 3339 can write
+	if seconds := t.Unix(); seconds < first || seconds > last {
+		return fmt.Errorf("%s is in the year %d, which RFC 3339 cannot write", field, t.UTC().Year())
+	}
+	return nil
+}
+
+func firstError(errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
