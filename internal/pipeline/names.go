@@ -1,0 +1,64 @@
+// Package pipeline describes a pipeline as Kafka holds it: its topics, its identity, its shards' checkpoints and its
+// dead letters.
+package pipeline
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+)
+
+// DefaultPrefix starts every name unless the user chooses another.
+const DefaultPrefix = "ordertally"
+
+var legalName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,200}$`)
+
+// Names gives the names of a pipeline's topics, group and transactional ids.
+type Names struct {
+	Prefix        string
+	Orders, Items string // blank unless the user adopts existing topics
+}
+
+// Validate refuses names that Kafka would, or that collide.
+func (n Names) Validate() error {
+	taken := append(n.derived(), n.DeadLetters(), n.settings())
+	for _, name := range []string{n.Prefix, n.orders(), n.items()} {
+		if !legalName.MatchString(name) {
+			return fmt.Errorf("%q cannot name a topic: use up to 200 letters, digits, '.', '_' and '-'", name)
+		}
+		if name != n.Prefix && slices.Contains(taken, name) {
+			return fmt.Errorf("topic %s cannot be an input: the pipeline writes to it", name)
+		}
+	}
+	if n.orders() == n.items() {
+		return fmt.Errorf("orders and items cannot share topic %s", n.orders())
+	}
+	return nil
+}
+
+// MaxCost names the topic of each order's dearest item.
+func (n Names) MaxCost() string { return n.Prefix + ".max-cost" }
+
+// AddressTotals names the topic of each address's totals.
+func (n Names) AddressTotals() string { return n.Prefix + ".address-totals" }
+
+// DeadLetters names the topic of refused records.
+func (n Names) DeadLetters() string { return n.Prefix + ".dead-letters" }
+
+// Group names the aggregators' consumer group.
+func (n Names) Group() string { return n.Prefix + ".aggregator" }
+
+const settingsSuffix = ".pipeline"
+
+func (n Names) orders() string    { return cmp.Or(n.Orders, n.Prefix+".orders") }
+func (n Names) items() string     { return cmp.Or(n.Items, n.Prefix+".items") }
+func (n Names) settings() string  { return n.Prefix + settingsSuffix }
+func (n Names) state() string     { return n.Prefix + ".state" }
+func (n Names) shuffle() string   { return n.Prefix + ".shuffle" }
+func (n Names) positions() string { return n.Prefix + ".positions" }
+
+// derived lists the topics that have a partition for each shard and can be rebuilt from the input.
+func (n Names) derived() []string {
+	return []string{n.MaxCost(), n.AddressTotals(), n.state(), n.shuffle(), n.positions()}
+}

@@ -1,0 +1,227 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+
+	"github.com/ordertally/ordertally/internal/kafkaio"
+)
+
+// ErrNotCreated says that no aggregator has run with the prefix yet.
+var ErrNotCreated = errors.New("no aggregator has created it yet")
+
+// Pipeline is one generation of a pipeline, whose topics have been checked. It does not change.
+type Pipeline struct {
+	Client *kafkaio.Client
+	Names  Names
+
+	ID       string // changes with every reset
+	Shards   int32
+	Currency string
+
+	Inputs
+	MaxCost, AddressTotals, State, Shuffle, Positions kafkaio.Topic
+
+	// TombstoneLife is how long the result topics keep a tombstone for a reader that is behind.
+	TombstoneLife time.Duration
+
+	settings *settings
+}
+
+// Options shapes a pipeline that is created or reset.
+type Options struct {
+	TopicOptions
+	Currency string // normalised
+}
+
+// Open returns the existing pipeline.
+func Open(ctx context.Context, client *kafkaio.Client, names Names) (*Pipeline, error) {
+	current, err := readSettings(ctx, client, names)
+	if err != nil {
+		return nil, err
+	}
+	if current == nil {
+		return nil, fmt.Errorf("there is no pipeline with prefix %s: %w", names.Prefix, ErrNotCreated)
+	}
+	if names, err = current.adopt(names); err != nil {
+		return nil, err
+	}
+	if !current.Ready {
+		return nil, brokenf("a reset of pipeline %s has begun and not finished: wait for it, or run `aggregator reset --yes` again", names.Prefix)
+	}
+	p := &Pipeline{Client: client, Names: names, ID: current.ID, Shards: current.Shards, Currency: current.Currency, settings: current}
+	topics, err := p.CheckTopics(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p.Inputs = Inputs{topics[names.orders()], topics[names.items()], topics[names.DeadLetters()]}
+	p.MaxCost, p.AddressTotals = topics[names.MaxCost()], topics[names.AddressTotals()]
+	p.State, p.Shuffle, p.Positions = topics[names.state()], topics[names.shuffle()], topics[names.positions()]
+	p.TombstoneLife, err = checkTopics(ctx, client, names)
+	return p, err
+}
+
+// Ensure returns the pipeline, and creates it if there is none.
+func Ensure(ctx context.Context, client *kafkaio.Client, names Names, options Options) (*Pipeline, error) {
+	p, err := Open(ctx, client, names)
+	if errors.Is(err, ErrNotCreated) {
+		err = create(ctx, client, names, options)
+		// Another aggregator may have won the race to create it, and already have written results.
+		if opened, openErr := Open(ctx, client, names); err == nil || openErr == nil {
+			p, err = opened, openErr
+		}
+	} else if errors.Is(err, errNoDeadLetters) {
+		// Nothing depends on old dead letters, so deleting their topic is a way to clear them.
+		if _, err = EnsureInputs(ctx, client, names, options.TopicOptions); err == nil {
+			p, err = Open(ctx, client, names)
+		}
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case options.Currency != "" && options.Currency != p.Currency:
+		return nil, brokenf("pipeline %s was created with currency %s, not %s: change it with `aggregator reset --yes --currency %[3]s`",
+			names.Prefix, cmp.Or(p.Currency, "(any)"), options.Currency)
+	case options.Partitions != 0 && options.Partitions != p.Shards:
+		return nil, brokenf("pipeline %s has %d shards, not %d: leave out --partitions, or change it with `aggregator reset --yes --partitions %[3]d`",
+			names.Prefix, p.Shards, options.Partitions)
+	}
+	return p, nil
+}
+
+func create(ctx context.Context, client *kafkaio.Client, names Names, options Options) error {
+	inputs, err := createInputs(ctx, client, names, options.TopicOptions)
+	if err != nil {
+		return err
+	}
+	existing, err := client.Topics(ctx, names.derived()...)
+	if err != nil {
+		return err
+	}
+	shards := cmp.Or(options.Partitions, existing[names.state()].Partitions, inputs.Orders.Partitions)
+	first := &settings{Generation: 1, Shards: shards, Currency: options.Currency, Orders: names.orders(), Items: names.items()}
+	specs := append(derivedSpecs(names, shards, options.Replication), kept(names.settings(), 1, options.Replication, "-1"))
+	return first.finish(ctx, client, names, inputs, specs)
+}
+
+// finish creates the derived topics, which must be new or empty, and records the generation as ready.
+func (s *settings) finish(ctx context.Context, client *kafkaio.Client, names Names, inputs Inputs, specs []kafkaio.TopicSpec) error {
+	topics, err := client.CreateTopics(ctx, specs...)
+	if err != nil {
+		return err
+	}
+	if _, err := checkTopics(ctx, client, names); err != nil {
+		return err
+	}
+	s.TopicIDs = map[string]kafkaio.TopicID{inputs.Orders.Name: inputs.Orders.ID, inputs.Items.Name: inputs.Items.ID}
+	var derived []kafkaio.Partition
+	for _, name := range names.derived() {
+		if topics[name].Partitions != s.Shards {
+			return brokenf("topic %s has %d partitions; it needs one for each of the %d shards (--partitions)", name, topics[name].Partitions, s.Shards)
+		}
+		s.TopicIDs[name] = topics[name].ID
+		derived = append(derived, kafkaio.PartitionsOf(topics[name])...)
+	}
+	ends, err := client.Offsets(ctx, kafkaio.HighWatermark, derived)
+	if err != nil {
+		return err
+	}
+	for _, p := range derived {
+		if ends[p] > 0 {
+			return NeedsReset(fmt.Sprintf("topic %s holds records, but %s has no settings for them", p.Topic, names.settings()))
+		}
+	}
+	starts, err := client.Offsets(ctx, kafkaio.LogStart, kafkaio.PartitionsOf(inputs.Orders, inputs.Items))
+	if err != nil {
+		return err
+	}
+	s.Ready, s.ID, s.Starts, s.Rebuild = true, rand.Text(), Nest(starts), nil
+	return s.write(ctx, client, names)
+}
+
+var errNoDeadLetters = &BrokenError{"the dead-letter topic was deleted: start an aggregator to create it again"}
+
+// CheckTopics describes the pipeline's topics as they are now, and fails if one is not the topic it was created with.
+func (p *Pipeline) CheckTopics(ctx context.Context) (topics map[string]kafkaio.Topic, err error) {
+	names := append(slices.Sorted(maps.Keys(p.settings.TopicIDs)), p.Names.DeadLetters())
+	// A broker's metadata lags a little behind the controller's, so a loss must be seen for a while to be believed.
+	for deadline := time.Now().Add(2 * time.Second); ; {
+		if topics, err = p.Client.Topics(ctx, names...); err != nil {
+			return nil, err
+		}
+		if err = p.compare(names, topics); err == nil || time.Now().After(deadline) {
+			return topics, err
+		}
+		if err := kafkaio.Sleep(ctx, 200*time.Millisecond); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (p *Pipeline) compare(names []string, topics map[string]kafkaio.Topic) error {
+	for _, name := range names {
+		topic, exists := topics[name]
+		switch {
+		case name == p.Names.DeadLetters():
+			if !exists {
+				return errNoDeadLetters
+			}
+		case !exists:
+			return p.settings.lost(name, "was deleted")
+		case topic.ID != p.settings.TopicIDs[name]:
+			return p.settings.lost(name, "was deleted and created again")
+		case topic.Partitions != p.Shards && slices.Contains(p.Names.derived(), name):
+			return NeedsReset(fmt.Sprintf("topic %s has %d partitions, not one for each of the %d shards", name, topic.Partitions, p.Shards))
+		}
+	}
+	return nil
+}
+
+// CurrentInputs returns the orders and items topics with the partitions they have now.
+func (p *Pipeline) CurrentInputs(ctx context.Context) ([]kafkaio.Topic, error) {
+	topics, err := p.CheckTopics(ctx)
+	return []kafkaio.Topic{topics[p.Orders.Name], topics[p.Items.Name]}, err
+}
+
+// CheckCurrent fails if a reset has begun since the pipeline was opened.
+func (p *Pipeline) CheckCurrent(ctx context.Context) error {
+	current, err := readSettings(ctx, p.Client, p.Names)
+	switch {
+	case err != nil:
+		return err
+	case current == nil:
+		return NeedsReset(fmt.Sprintf("topic %s was deleted", p.Names.settings()))
+	case !current.Ready || current.ID != p.ID:
+		return brokenf("pipeline %s has been reset since this process started: start it again", p.Names.Prefix)
+	}
+	return nil
+}
+
+// ShardOf returns the shard that reads a partition of an input topic or of the shuffle topic.
+func (p *Pipeline) ShardOf(partition kafkaio.Partition) int32 { return partition.Index % p.Shards }
+
+// Start returns where the pipeline began to read an input partition.
+func (p *Pipeline) Start(partition kafkaio.Partition) int64 { return p.settings.Starts.Of(partition) }
+
+// TransactionalID names a shard's producer. It holds the pipeline's id because the embedded broker cannot be trusted
+// with an id that was in use when it was killed.
+func (p *Pipeline) TransactionalID(shard int32) string {
+	return p.settings.transactionalID(p.Names, shard)
+}
+
+func (s *settings) transactionalID(names Names, shard int32) string {
+	return fmt.Sprintf("%s.shard-%d.%s", names.Prefix, shard, s.ID)
+}
+
+// Fenced reports whether err says that another producer has taken a shard, or that its transaction timed out.
+func Fenced(err error) bool {
+	return errors.Is(err, kafka.ProducerFenced) || errors.Is(err, kafka.InvalidProducerEpoch)
+}

@@ -1,0 +1,157 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ordertally/ordertally/internal/failpoint"
+	"github.com/ordertally/ordertally/internal/kafkaio"
+)
+
+// Reset replaces the derived topics with empty ones, so that aggregators compute everything again from the input.
+// Non-zero options replace the pipeline's own. It can be run again after a failure; nothing starts until it has
+// finished. Without force it refuses input that is no longer complete.
+func Reset(ctx context.Context, client *kafkaio.Client, names Names, options Options, force bool) error {
+	members, err := client.Members(ctx, names.Group())
+	if err != nil {
+		return err
+	}
+	if len(members) > 0 {
+		return fmt.Errorf("group %s still has %d live members, such as %s on %s: stop every aggregator first (a killed one counts until its session times out)",
+			names.Group(), len(members), members[0].ClientID, members[0].Host)
+	}
+	return reset(ctx, client, names, options, force)
+}
+
+// ResetAll resets every pipeline of a broker that nothing else is connected to.
+func ResetAll(ctx context.Context, client *kafkaio.Client) error {
+	topics, err := client.Topics(ctx)
+	if err != nil {
+		return err
+	}
+	for name := range topics {
+		prefix, _ := strings.CutSuffix(name, settingsSuffix)
+		names := Names{Prefix: prefix}
+		if _, ours := topics[names.DeadLetters()]; prefix == name || !ours {
+			continue
+		}
+		if err := reset(ctx, client, names, Options{}, false); err != nil {
+			return fmt.Errorf("rebuild pipeline %s: %w", prefix, err)
+		}
+	}
+	return nil
+}
+
+func reset(ctx context.Context, client *kafkaio.Client, names Names, options Options, force bool) error {
+	old, err := readSettings(ctx, client, names)
+	if err != nil {
+		return err
+	}
+	if old == nil { // the settings are lost: the topics that are left stand for them
+		old = &settings{Orders: names.orders(), Items: names.items()}
+	}
+	if names, err = old.adopt(names); err != nil {
+		return err
+	}
+	existing, err := client.Topics(ctx, append(names.derived(), names.orders(), names.items())...)
+	if err != nil {
+		return err
+	}
+	if len(existing) == 0 && old.Generation == 0 {
+		return fmt.Errorf("there is no pipeline with prefix %s: %w", names.Prefix, ErrNotCreated)
+	}
+	if !force {
+		if err := old.checkInput(ctx, client, existing); err != nil {
+			return err
+		}
+	}
+	next, err := old.successor(ctx, client, names, options, existing)
+	if err != nil {
+		return err
+	}
+
+	// A shard reads the settings after it has initialised its producer, so it either sees this record or is fenced.
+	replication := next.Rebuild[0].Replication
+	if _, err := client.CreateTopics(ctx, kept(names.settings(), 1, replication, "-1")); err != nil {
+		return err
+	}
+	if err := next.write(ctx, client, names); err != nil {
+		return err
+	}
+	failpoint.Reach("reset-begun")
+	for shard := range max(old.Shards, next.Shards) {
+		if _, err := client.NewTransactor(ctx, old.transactionalID(names, shard)); err != nil {
+			return err
+		}
+	}
+	delete(existing, names.orders())
+	delete(existing, names.items())
+	if err := client.DeleteTopics(ctx, slices.Collect(maps.Values(existing))...); err != nil {
+		return err
+	}
+	failpoint.Reach("reset-deleted")
+	inputs, err := createInputs(ctx, client, names, TopicOptions{next.Shards, replication, options.Retention})
+	if err != nil {
+		return err
+	}
+	return next.finish(ctx, client, names, inputs, next.Rebuild)
+}
+
+// checkInput fails if some of the input that the pipeline has read is gone.
+func (s *settings) checkInput(ctx context.Context, client *kafkaio.Client, topics map[string]kafkaio.Topic) error {
+	const advice = "results rebuilt from the rest would leave out orders. Add --force to rebuild all the same"
+	for _, name := range []string{s.Orders, s.Items} {
+		topic, exists := topics[name]
+		if id, known := s.TopicIDs[name]; !exists || known && topic.ID != id {
+			return brokenf("input topic %s was deleted: %s", name, advice)
+		}
+		partitions := kafkaio.PartitionsOf(topic)
+		starts, err := client.Offsets(ctx, kafkaio.LogStart, partitions)
+		if err != nil {
+			return err
+		}
+		for _, p := range partitions {
+			if starts[p] > s.Starts.Of(p) {
+				return brokenf("offsets %d to %d of %s are gone: %s", s.Starts.Of(p), starts[p]-1, p, advice)
+			}
+		}
+	}
+	return nil
+}
+
+// successor returns the record that begins a reset. It keeps the old id, topic ids and starts until the reset is
+// finished, and the derived topics' own settings, so that a second attempt needs nothing that the first has deleted.
+func (s *settings) successor(ctx context.Context, client *kafkaio.Client, names Names, options Options, topics map[string]kafkaio.Topic) (*settings, error) {
+	next := *s
+	next.Currency = cmp.Or(options.Currency, s.Currency)
+	next.Shards = cmp.Or(options.Partitions, s.Shards, topics[names.state()].Partitions, topics[s.Orders].Partitions, DefaultPartitions)
+	if s.Ready || s.Rebuild == nil {
+		next.Generation, next.Ready = s.Generation+1, false
+		next.Rebuild = derivedSpecs(names, next.Shards, topics[s.Orders].Replication)
+		for i, spec := range next.Rebuild {
+			topic, exists := topics[spec.Name]
+			if !exists {
+				continue
+			}
+			current, err := client.Settings(ctx, spec.Name)
+			if err != nil {
+				return nil, err
+			}
+			next.Rebuild[i].Replication = topic.Replication
+			for name, setting := range current[spec.Name] {
+				if _, required := spec.Settings[name]; setting.Own && !required && name != "max.message.bytes" {
+					spec.Settings[name] = setting.Value
+				}
+			}
+		}
+	}
+	for i := range next.Rebuild {
+		next.Rebuild[i].Partitions = next.Shards
+		next.Rebuild[i].Replication = cmp.Or(options.Replication, next.Rebuild[i].Replication)
+	}
+	return &next, nil
+}

@@ -1,0 +1,156 @@
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/ordertally/ordertally/internal/kafkaio"
+)
+
+// formatVersion is the version of the settings and checkpoint records.
+const formatVersion = 1
+
+// BrokenError says that a pipeline cannot go on until a person decides how. Retrying does not help.
+type BrokenError struct{ Reason string }
+
+func (e *BrokenError) Error() string { return e.Reason }
+
+func brokenf(format string, args ...any) error { return &BrokenError{fmt.Sprintf(format, args...)} }
+
+// NeedsReset returns the error for damage to what the pipeline has derived from its input.
+func NeedsReset(problem string) error {
+	return brokenf("%s; going on could count orders twice or lose them. Stop every aggregator, then rebuild the results from the input with `aggregator reset --yes`", problem)
+}
+
+// InputLost returns the error for input that is gone.
+func InputLost(problem string) error {
+	return brokenf("%s. To start again from the input that is left, stop every aggregator, run `aggregator reset --yes --force`, and send the missing orders again", problem)
+}
+
+// Broken reports whether err is a BrokenError.
+func Broken(err error) bool {
+	_, broken := errors.AsType[*BrokenError](err)
+	return broken
+}
+
+// settings is a record of the settings topic. It is never written in a transaction, so that it survives a kill of
+// the embedded broker.
+//
+// The record in force is the first ready one of the highest generation: of several aggregators that create a
+// pipeline at once, all then agree on the winner. A generation with no ready record is a reset under way.
+type settings struct {
+	Version    int    `json:"version"`
+	Generation int    `json:"generation"`
+	Ready      bool   `json:"ready"`
+	ID         string `json:"id"` // random, and new after each reset
+	Shards     int32  `json:"shards"`
+	Currency   string `json:"currency,omitempty"`
+	Orders     string `json:"orders"`
+	Items      string `json:"items"`
+
+	TopicIDs map[string]kafkaio.TopicID `json:"topicIds"`
+	Starts   TopicOffsets               `json:"starts"` // where the input began when this generation did
+
+	// Rebuild says, during a reset, how to create the derived topics again.
+	Rebuild []kafkaio.TopicSpec `json:"rebuild,omitempty"`
+}
+
+// readSettings returns the settings in force, or nil if there is no pipeline.
+func readSettings(ctx context.Context, client *kafkaio.Client, names Names) (*settings, error) {
+	topics, err := client.Topics(ctx, names.settings())
+	topic, exists := topics[names.settings()]
+	if err != nil || !exists {
+		return nil, err
+	}
+	ends, err := client.Offsets(ctx, kafkaio.HighWatermark, []kafkaio.Partition{topic.Partition(0)})
+	if err != nil {
+		return nil, err
+	}
+	reader := client.NewReader()
+	defer reader.Close()
+	reader.Add(topic, 0, 0)
+	var current *settings
+	err = reader.ReadTo(ctx, ends, func(record *kafkaio.Record) error {
+		var next settings
+		if err := decodeVersioned(record, &next, unreadableSettings); err != nil {
+			return err
+		}
+		if current == nil || next.Generation > current.Generation || next.Generation == current.Generation && !current.Ready {
+			current = &next
+		}
+		return nil
+	})
+	return current, err
+}
+
+func unreadableSettings(problem string) error {
+	return brokenf("%s: delete that topic, then run `aggregator reset --yes`", problem)
+}
+
+func decodeVersioned[T settings | Checkpoint](record *kafkaio.Record, into *T, unreadable func(problem string) error) error {
+	var head struct{ Version int }
+	err := json.Unmarshal(record.Value, &head)
+	if head.Version > formatVersion {
+		return brokenf("%s was written by a newer ordertally (format %d; this one reads up to %d): upgrade this one",
+			record.Partition.Topic, head.Version, formatVersion)
+	}
+	if err != nil || head.Version < 1 || json.Unmarshal(record.Value, into) != nil {
+		return unreadable(fmt.Sprintf("the record at offset %d of %s is not ordertally's", record.Offset, record.Partition))
+	}
+	return nil
+}
+
+func (s *settings) write(ctx context.Context, client *kafkaio.Client, names Names) error {
+	s.Version = formatVersion
+	value, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	producer, err := client.NewProducer(ctx)
+	if err != nil {
+		return err
+	}
+	var outbox kafkaio.Outbox
+	outbox.To(kafkaio.Partition{Topic: names.settings()}).Add([]byte("settings"), value)
+	_, err = producer.Send(ctx, &outbox)
+	return err
+}
+
+// adopt fills in the pipeline's input topics, and refuses others.
+func (s *settings) adopt(names Names) (Names, error) {
+	for _, pair := range [][2]string{{names.Orders, s.Orders}, {names.Items, s.Items}} {
+		if asked, fixed := pair[0], pair[1]; asked != "" && asked != fixed {
+			return names, brokenf("pipeline %s reads topic %s, not %s: leave out the flag, or use another --prefix", names.Prefix, fixed, asked)
+		}
+	}
+	names.Orders, names.Items = s.Orders, s.Items
+	return names, nil
+}
+
+// lost returns the error for a topic that is not the one the pipeline was created with.
+func (s *settings) lost(topic, how string) error {
+	if topic == s.Orders || topic == s.Items {
+		return InputLost(fmt.Sprintf("input topic %s %s", topic, how))
+	}
+	return NeedsReset(fmt.Sprintf("topic %s %s", topic, how))
+}
+
+// TopicOffsets holds offsets by topic and partition, in a form that JSON can.
+type TopicOffsets map[string]map[int32]int64
+
+// Nest returns offsets by topic.
+func Nest(offsets kafkaio.Offsets) TopicOffsets {
+	nested := TopicOffsets{}
+	for p, offset := range offsets {
+		if nested[p.Topic] == nil {
+			nested[p.Topic] = map[int32]int64{}
+		}
+		nested[p.Topic][p.Index] = offset
+	}
+	return nested
+}
+
+// Of returns a partition's offset, or 0.
+func (t TopicOffsets) Of(p kafkaio.Partition) int64 { return t[p.Topic][p.Index] }

@@ -1,0 +1,136 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/ordertally/ordertally/internal/kafkaio"
+)
+
+// DefaultPartitions is the number of partitions, and of shards, of a new pipeline.
+const DefaultPartitions = 12
+
+// TopicOptions shapes the topics that are created. The zero values are the defaults.
+type TopicOptions struct {
+	Partitions  int32
+	Replication int16         // by default the broker's
+	Retention   time.Duration // of the inputs and dead letters; by default for ever
+}
+
+// Inputs are the topics that a producer writes to.
+type Inputs struct {
+	Orders, Items, DeadLetters kafkaio.Topic
+}
+
+// EnsureInputs creates the input and dead-letter topics of a new pipeline, or finds those of an existing one.
+func EnsureInputs(ctx context.Context, client *kafkaio.Client, names Names, options TopicOptions) (Inputs, error) {
+	current, err := readSettings(ctx, client, names)
+	// A producer need not be allowed to read the settings: it then goes by the names it was given.
+	if err != nil && !kafkaio.Denied(err) {
+		return Inputs{}, err
+	}
+	if current != nil {
+		if names, err = current.adopt(names); err != nil {
+			return Inputs{}, err
+		}
+		// Creating a lost input again would hide the loss from whoever is sending.
+		topics, err := client.Topics(ctx, names.orders(), names.items())
+		if err != nil {
+			return Inputs{}, err
+		}
+		for _, name := range []string{names.orders(), names.items()} {
+			if _, exists := topics[name]; !exists {
+				return Inputs{}, current.lost(name, "was deleted")
+			}
+		}
+	}
+	return createInputs(ctx, client, names, options)
+}
+
+func createInputs(ctx context.Context, client *kafkaio.Client, names Names, options TopicOptions) (Inputs, error) {
+	existing, err := client.Topics(ctx, names.orders(), names.items())
+	if err != nil {
+		return Inputs{}, err
+	}
+	partitions := cmp.Or(options.Partitions, existing[names.orders()].Partitions, existing[names.items()].Partitions, DefaultPartitions)
+	retention := "-1"
+	if options.Retention > 0 {
+		retention = strconv.FormatInt(options.Retention.Milliseconds(), 10)
+	}
+	topics, err := client.CreateTopics(ctx,
+		kept(names.orders(), partitions, options.Replication, retention),
+		kept(names.items(), partitions, options.Replication, retention),
+		kept(names.DeadLetters(), 1, options.Replication, retention))
+	return Inputs{topics[names.orders()], topics[names.items()], topics[names.DeadLetters()]}, err
+}
+
+func kept(name string, partitions int32, replication int16, retention string) kafkaio.TopicSpec {
+	return kafkaio.TopicSpec{Name: name, Partitions: partitions, Replication: replication, Settings: map[string]string{
+		"cleanup.policy": "delete", "retention.ms": retention, "retention.bytes": "-1",
+	}}
+}
+
+func derivedSpecs(names Names, shards int32, replication int16) []kafkaio.TopicSpec {
+	var specs []kafkaio.TopicSpec
+	for _, name := range names.derived() {
+		// retention.ms means nothing to Kafka on a compacted topic, but the embedded broker applies it.
+		spec := kept(name, shards, replication, "-1")
+		if name != names.shuffle() {
+			spec.Settings["cleanup.policy"] = "compact"
+		}
+		// Only closed segments are compacted or deleted, and the default one of 1 GiB would rarely close.
+		spec.Settings["segment.bytes"] = strconv.Itoa(64 << 20)
+		specs = append(specs, spec)
+	}
+	return specs
+}
+
+// checkTopics refuses topics whose settings would lose results. It returns how long tombstones of results are kept.
+func checkTopics(ctx context.Context, client *kafkaio.Client, names Names) (tombstones time.Duration, err error) {
+	written := append(names.derived(), names.settings(), names.DeadLetters())
+	all, err := client.Settings(ctx, append(written, names.items())...)
+	if err != nil {
+		return 0, err
+	}
+	refuse := func(topic, setting, want, why string) error {
+		return brokenf("topic %s has %s=%s, %s; it needs %s", topic, setting, all[topic][setting].Value, why, want)
+	}
+	number := func(topic, setting string) int64 {
+		n, _ := strconv.ParseInt(all[topic][setting].Value, 10, 64) // Kafka has validated it
+		return n
+	}
+	if all[names.items()]["cleanup.policy"].Value != "delete" {
+		return 0, refuse(names.items(), "cleanup.policy", "delete", "which keeps only one item of each order")
+	}
+	for _, topic := range written {
+		policy := all[topic]["cleanup.policy"].Value
+		switch topic {
+		case names.DeadLetters():
+			if policy != "delete" {
+				return 0, refuse(topic, "cleanup.policy", "delete", "which would lose dead letters")
+			}
+		case names.shuffle(), names.settings():
+			if policy != "delete" {
+				return 0, refuse(topic, "cleanup.policy", "delete", "which would lose records")
+			}
+			for _, setting := range []string{"retention.ms", "retention.bytes"} {
+				if number(topic, setting) >= 0 {
+					return 0, refuse(topic, setting, "-1", "which would lose records")
+				}
+			}
+		default:
+			if policy != "compact" {
+				return 0, refuse(topic, "cleanup.policy", "compact", "which would lose results")
+			}
+		}
+		if number(topic, "max.message.bytes") < kafkaio.MaxBatchBytes {
+			return 0, refuse(topic, "max.message.bytes", fmt.Sprint("at least ", kafkaio.MaxBatchBytes), "which would refuse commits")
+		}
+	}
+	const year = 365 * 24 * 60 * 60 * 1000 // keeps the duration from overflowing
+	millis := min(year, number(names.MaxCost(), "delete.retention.ms"), number(names.AddressTotals(), "delete.retention.ms"))
+	return time.Duration(millis) * time.Millisecond, nil
+}
