@@ -1,0 +1,141 @@
+package integration
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/ordertally/ordertally/internal/testkit/oracle"
+	"github.com/ordertally/ordertally/internal/testkit/witness"
+	"github.com/ordertally/ordertally/internal/testkit/workload"
+)
+
+var malformedOrders = []string{
+	`not JSON`,
+	``,
+	`null`,
+	`[]`,
+	"\xff\xfe\x00",
+	`{"orderId":"1","total":"5","address":"上海"`,
+	`{"orderId":"1","total":"5","address":"上海"} trailing`,
+	"{\"orderId\":\"1\",\"total\":\"5\",\"address\":\"\xc9\xcf\xba\xa3\"}", // GBK, not UTF-8
+	`{"total":"5","address":"上海"}`,
+	`{"orderId":" ","total":"5","address":"上海"}`,
+	`{"orderId":1.5,"total":"5","address":"上海"}`,
+	`{"orderId":"1","address":"上海"}`,
+	`{"orderId":"1","total":"5"}`,
+	`{"orderId":"1","total":"12,5O","address":"上海"}`,
+	`{"orderId":"1","total":"NaN","address":"上海"}`,
+	`{"orderId":"1","total":1e9999,"address":"上海"}`,
+	`{"orderId":"1","total":"100000000000000000000","address":"上海"}`,
+	`{"orderId":"1","total":"0.0000000000000000001","address":"上海"}`,
+	`{"orderId":"1","total":"5","address":"上海","paid":true}`,
+	`{"orderId":"1","total":"5","address":"上海","updatedAt":"yesterday"}`,
+	`{"orderId":"1","total":"5","address":"上海","updatedAt":"2200-01-01T00:00:00Z"}`,
+}
+
+var malformedItems = []string{
+	`Order_0000001 Pdt_01 222.8`,
+	`{"orderId":"1","cost":"5"}`,
+	`{"orderId":"1","goodsId":"tea"}`,
+	`{"orderId":"1","goodsId":"tea","cost":"five"}`,
+}
+
+func TestEachMalformedMessageBecomesOneDeadLetter(t *testing.T) {
+	t.Parallel()
+	p := newPipeline(t)
+	p.createInputs(3)
+	g := workload.New(workload.Config{Seed: workload.Seed(t, 41), IDs: 2000})
+	producer := p.Producer(witness.CRC32())
+
+	bad := map[string]*kgo.Record{} // by origin
+	send := func(topic string, m witness.Message) {
+		r := producer.Send(topic, []witness.Message{m})[0]
+		bad[fmt.Sprintf("%s/%d/%d", r.Topic, r.Partition, r.Offset)] = r
+		p.feed(producer, g, 20)
+	}
+	for i, value := range malformedOrders {
+		send(p.orders, witness.Message{Key: fmt.Append(nil, i), Value: []byte(value)})
+	}
+	for i, value := range malformedItems {
+		send(p.items, witness.Message{Key: fmt.Append(nil, i), Value: []byte(value)})
+	}
+	send(p.orders, witness.Message{}) // a tombstone that names no order
+
+	p.catchUp().Expect(exitRejected)
+	// A second run, even one with no state, has no new dead letters to write or report.
+	p.aggregator("fresh", "--until-caught-up").Expect(exitDone)
+	p.expectResults()
+
+	for _, letter := range p.DeadLetters(p.prefix) {
+		origin := letter.Headers["topic"] + "/" + letter.Headers["partition"] + "/" + letter.Headers["offset"]
+		sent, ok := bad[origin]
+		delete(bad, origin)
+		switch {
+		case !ok:
+			t.Errorf("a second or unfounded dead letter: %q with %v", letter.Value, letter.Headers)
+		case !bytes.Equal(letter.Key, sent.Key) || !bytes.Equal(letter.Value, sent.Value):
+			t.Errorf("%s: dead letter %q: %q, want %q: %q", origin, letter.Key, letter.Value, sent.Key, sent.Value)
+		case letter.Headers["reason"] == "":
+			t.Errorf("%s: no reason is given for %q", origin, letter.Value)
+		}
+	}
+	for origin, sent := range bad {
+		t.Errorf("%s: no dead letter for %q", origin, sent.Value)
+	}
+}
+
+func TestHugeMalformedMessageDoesNotStopItsShard(t *testing.T) {
+	t.Parallel()
+	p := newPipeline(t)
+	p.CreateTopic(p.orders, 1, map[string]string{"max.message.bytes": "8000000"})
+	p.CreateTopic(p.items, 1, nil)
+	producer := p.Producer(kgo.ProducerBatchMaxBytes(4 << 20))
+	huge := bytes.Repeat([]byte("x"), 3<<20) // more than the dead-letter topic takes
+	producer.Send(p.orders, []witness.Message{{Key: []byte("1"), Value: huge}})
+	p.sendOrders(producer, oracle.Order{ID: "2", Address: "上海", Total: "5"})
+
+	p.catchUp().Expect(exitRejected)
+	p.expectResults()
+	letters := p.DeadLetters(p.prefix)
+	if len(letters) != 1 {
+		t.Fatalf("%d dead letters, want 1", len(letters))
+	}
+	if l := letters[0]; len(l.Value) == 0 || !bytes.HasPrefix(huge, l.Value) || l.Headers["truncated"] == "" {
+		t.Errorf("a dead letter of %d bytes with %v, want the message's start, marked as truncated", len(l.Value), l.Headers)
+	}
+}
+
+func TestBadRowGoesToTheDeadLettersAndTheRestGoesThrough(t *testing.T) {
+	t.Parallel()
+	p := newPipeline(t)
+	const badRow = "2,12.5O,0,北京,2020-02-01 10:00:00,,0"
+	writeFile(t, p.path("orders.csv"), strings.Join([]string{
+		"1,10.5,10.5,上海,2020-02-01 09:00:00,2020-02-01 09:01:00,0",
+		badRow,
+		"3,4,3,上海,2020-02-01 11:00:00,,1",
+	}, "\n"))
+	p.oracle.AddOrders(
+		oracle.Order{ID: "1", Address: "上海", Total: "10.5", Paid: "10.5"},
+		oracle.Order{ID: "3", Address: "上海", Total: "4", Paid: "3", Refund: "1"},
+	)
+
+	ingest := p.ingest("--partitions", "3", "orders.csv").Expect(exitRejected)
+	expectContains(t, "ingest's summary", ingest.Stdout(), "3 rows read: 2 published, 1 rejected")
+	expectContains(t, "ingest's errors", ingest.Stderr(), "orders.csv:2: ", "12.5O")
+	p.catchUp().Expect(exitDone) // the dead letter is not the aggregator's
+	p.expectResults()
+
+	letters := p.DeadLetters(p.prefix)
+	if len(letters) != 1 {
+		t.Fatalf("%d dead letters, want 1", len(letters))
+	}
+	l := letters[0]
+	if strings.TrimSpace(string(l.Value)) != badRow || l.Headers["file"] != "orders.csv" || l.Headers["line"] != "2" {
+		t.Errorf("dead letter %q with %v", l.Value, l.Headers)
+	}
+	expectContains(t, "the reason", l.Headers["reason"], "total")
+}

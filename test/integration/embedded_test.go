@@ -1,0 +1,81 @@
+package integration
+
+import (
+	"errors"
+	"net"
+	"regexp"
+	"testing"
+
+	"github.com/ordertally/ordertally/internal/testkit/binaries"
+	"github.com/ordertally/ordertally/internal/testkit/loopback"
+	"github.com/ordertally/ordertally/internal/testkit/poll"
+	"github.com/ordertally/ordertally/internal/testkit/witness"
+	"github.com/ordertally/ordertally/internal/testkit/workload"
+)
+
+var printedAddress = regexp.MustCompile(`(127\.0\.0\.1:[1-9]\d*)\D`)
+
+func startEmbeddedBroker(t *testing.T, sh *binaries.Shell) (broker *binaries.Command, addr string) {
+	t.Helper()
+	broker = sh.Start("ordertally", "broker", "--listen", "127.0.0.1:0", "--data", "data")
+	poll.Until(t, "the broker's address", func() error {
+		broker.MustBeRunning()
+		match := printedAddress.FindStringSubmatch(broker.Stdout())
+		if match == nil {
+			return errors.New("none is printed")
+		}
+		addr = match[1]
+		return nil
+	})
+	return broker, addr
+}
+
+func TestEmbeddedBrokerKeepsItsDataOverARestart(t *testing.T) {
+	t.Parallel()
+	sh := binaries.NewShell(t)
+	broker, addr := startEmbeddedBroker(t, sh)
+	p := pipelineAt(t, addr)
+	p.createInputs(3)
+	g := workload.New(workload.Config{Seed: workload.Seed(t, 61), IDs: 500})
+	p.feed(p.Producer(), g, 500)
+	p.catchUp().Expect(exitDone)
+	broker.Terminate().Expect(exitDone)
+
+	_, p.broker = startEmbeddedBroker(t, sh)
+	p.Witness = witness.New(t, p.broker)
+	p.feed(p.Producer(), g, 500)
+	p.catchUp().Expect(exitDone)
+	p.expectResults()
+}
+
+func TestServeCarriesOnAfterAStopAndAfterAKill(t *testing.T) {
+	t.Parallel()
+	addr, err := loopback.Free()
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := pipelineAt(t, addr)
+	p.prefix, p.orders, p.items = "ordertally", "ordertally.orders", "ordertally.items"
+	g := workload.New(workload.Config{Seed: workload.Seed(t, 62), IDs: 500})
+
+	serveMore := func() *binaries.Command {
+		serve := p.Start("ordertally", "serve", "--listen", addr, "--data", "data", "--out", "out")
+		running := []*binaries.Command{serve}
+		p.await("the broker to listen", running, func() error {
+			conn, err := net.Dial("tcp", addr)
+			if err != nil {
+				return err
+			}
+			return conn.Close()
+		})
+		p.awaitMembers(serve)
+		p.feed(p.Producer(), g, 500)
+		want := p.oracle.Results()
+		p.await("the files", running, func() error { return diffFiles(p.path("out"), "csv", want) })
+		p.expectResults()
+		return serve
+	}
+	serveMore().Terminate().Expect(exitDone)
+	serveMore().Crash()
+	serveMore().Terminate().Expect(exitDone)
+}
