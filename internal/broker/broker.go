@@ -1,0 +1,175 @@
+// Package broker runs the embedded development broker: one node of franz-go's kfake.
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+)
+
+// Options configures a broker. With neither Data nor Temporary, all records stay in memory.
+type Options struct {
+	// Listen is host:port. Port 0 takes a free port, and the default is one on 127.0.0.1. The address is also what
+	// clients are told to connect to, so a wildcard is refused.
+	Listen string
+
+	// Data is a folder that keeps the topics between runs. It must be new, empty or an earlier broker's.
+	Data string
+
+	// Temporary keeps the records in a folder that Close removes. It cannot go with Data.
+	Temporary bool
+
+	// Log takes warnings. The default drops them.
+	Log *slog.Logger
+
+	// Recover is called after an unclean stop, with the address of a broker that nobody else knows of. kfake
+	// mishandles the transactions of a killed process, so Recover must rebuild whatever was written in them.
+	// Without it the broker starts with a warning, and the folder stays marked for a later start.
+	Recover func(ctx context.Context, addr string) error
+}
+
+// Broker is a running broker.
+type Broker struct {
+	addr  string
+	close func() error
+}
+
+// Start returns a broker that accepts connections. The context bounds only the start.
+func Start(ctx context.Context, opts Options) (*Broker, error) {
+	if opts.Log == nil {
+		opts.Log = slog.New(slog.DiscardHandler)
+	}
+	b, err := start(ctx, opts)
+	if err != nil {
+		return nil, fmt.Errorf("start the embedded broker: %w", err)
+	}
+	b.close = sync.OnceValue(b.close)
+	return b, nil
+}
+
+// Addr returns the address that clients connect to.
+func (b *Broker) Addr() string { return b.addr }
+
+// Close stops the broker. It may be called more than once.
+func (b *Broker) Close() error {
+	if err := b.close(); err != nil {
+		return fmt.Errorf("stop the embedded broker: %w", err)
+	}
+	return nil
+}
+
+func start(ctx context.Context, opts Options) (*Broker, error) {
+	if opts.Data != "" && opts.Temporary {
+		return nil, errors.New("a data folder cannot be temporary")
+	}
+	addr, err := resolve(opts.Listen)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case opts.Data != "":
+		return startPersistent(ctx, addr, opts)
+	case opts.Temporary:
+		return startTemporary(ctx, addr, opts.Log)
+	}
+	l, err := listen(ctx, addr)
+	if err != nil {
+		return nil, err
+	}
+	n, err := startNode(l, "", opts.Log)
+	if err != nil {
+		return nil, err
+	}
+	return &Broker{addr: n.addr, close: n.close}, nil
+}
+
+func startTemporary(ctx context.Context, addr string, log *slog.Logger) (*Broker, error) {
+	l, err := listen(ctx, addr)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "ordertally-broker-")
+	if err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	logs := filepath.Join(dir, logsName)
+	n, err := startNode(l, logs, log)
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	return &Broker{addr: n.addr, close: func() error {
+		// kfake syncs a snapshot of every partition as it closes, and has no option against that. It gives up at
+		// once if a plain file stands where its folder was. Should this step fail, closing is only slower.
+		n.log.muted.Store(true)
+		if os.Rename(logs, logs+".old") == nil {
+			_ = os.WriteFile(logs, nil, 0o600)
+		}
+		_ = n.close() // it reports only that the logs were not saved
+		return os.RemoveAll(dir)
+	}}, nil
+}
+
+func startPersistent(ctx context.Context, addr string, opts Options) (_ *Broker, err error) {
+	f, err := openFolder(opts.Data)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, f.lock.Unlock())
+		}
+	}()
+	unclean, err := f.marked()
+	if err != nil {
+		return nil, err
+	}
+	if unclean && opts.Recover != nil {
+		opts.Log.Warn("the broker did not stop cleanly: rebuilding the results from the input topics", "data", opts.Data)
+		if err := recoverFolder(ctx, f, opts); err != nil {
+			return nil, fmt.Errorf("recover %s after an unclean stop: %w", opts.Data, err)
+		}
+		unclean = false
+	}
+	if unclean {
+		opts.Log.Warn("the broker did not stop cleanly: records written in transactions may be wrong", "data", opts.Data)
+	}
+
+	// Listening comes first, so that a busy port does not count as an unclean stop.
+	l, err := listen(ctx, addr)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.mark(); err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	n, err := startNode(l, f.path(logsName), opts.Log)
+	if err != nil {
+		return nil, err
+	}
+	return &Broker{addr: n.addr, close: func() error {
+		err := n.close()
+		if err == nil && !unclean {
+			err = f.unmark()
+		}
+		return errors.Join(err, f.lock.Unlock())
+	}}, nil
+}
+
+func recoverFolder(ctx context.Context, f *folder, opts Options) error {
+	l, err := listen(ctx, privateAddr)
+	if err != nil {
+		return err
+	}
+	n, err := startNode(l, f.path(logsName), opts.Log)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(opts.Recover(ctx, n.addr), n.close()); err != nil {
+		return err
+	}
+	return f.unmark()
+}
