@@ -1,0 +1,56 @@
+// Command ingest publishes files of orders and items to an ordertally pipeline.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/ordertally/ordertally/internal/cli"
+	"github.com/ordertally/ordertally/internal/ingest"
+	"github.com/ordertally/ordertally/internal/publish"
+)
+
+type commands struct {
+	cli.Kafka
+	cli.Names
+	cli.Topics
+
+	Files filesCommand `cmd:"" default:"withargs" help:"Publish files. This is the default command: ingest FILE..."`
+}
+
+type filesCommand struct {
+	ingest.Flags
+	Paths []string `arg:"" name:"file" help:"Files of orders or of items; - is standard input."`
+}
+
+func (f *filesCommand) Run(ctx context.Context, shared *commands) error {
+	client, err := shared.Client()
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	// The files come first, so that a mistyped name waits for no broker and creates no topic.
+	job, err := ingest.Open(ctx, f.Flags, f.Paths)
+	if err != nil {
+		return err
+	}
+	defer job.Close()
+	publisher, err := publish.New(ctx, client, shared.Names.Names(), shared.Options())
+	if err != nil {
+		return err
+	}
+	summary, err := job.Publish(ctx, publisher, os.Stderr)
+	if err != nil {
+		return err
+	}
+	fmt.Println(summary)
+	if summary.Rejected > 0 {
+		return cli.ErrRejected
+	}
+	return nil
+}
+
+func main() {
+	cli.Main("ingest", "Publish files of orders and items to Kafka, for the aggregator to tally.", new(commands))
+}

@@ -1,0 +1,164 @@
+package publish
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/ordertally/ordertally/internal/kafkaio"
+	"github.com/ordertally/ordertally/internal/pipeline"
+	"github.com/ordertally/ordertally/pkg/order"
+)
+
+// batchBytes is the size, before compression, at which a batch is sent.
+const batchBytes = 2 << 20
+
+type batch struct {
+	outbox  kafkaio.Outbox
+	bytes   int
+	records int64 // orders, items and deletes
+}
+
+func (b *batch) reset() {
+	b.outbox.Reset()
+	b.bytes, b.records = 0, 0
+}
+
+// Writer publishes a sequence of records in order, filling one batch while the one before is being sent. It is for
+// one goroutine, and must be closed. After an error it sends nothing more.
+//
+// Its records must be normalised already. It keeps the partition counts that it began with, since Kafka would not
+// order two versions of an order in different partitions.
+type Writer struct {
+	publisher *Publisher
+	lane      *lane
+	inputs    pipeline.Inputs
+
+	orders, items    []*kafkaio.Log // the filling batch's logs by partition, looked up on first use
+	filling, sending *batch
+	sent             chan error // nil unless a batch is being sent
+	published        int64
+	err              error
+}
+
+// NewWriter returns a writer, waiting while too many others are open.
+func (p *Publisher) NewWriter(ctx context.Context) (*Writer, error) {
+	w := &Writer{publisher: p}
+	select {
+	case w.lane = <-p.idle:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	w.filling, w.sending = &w.lane.batches[0], &w.lane.batches[1]
+	var err error
+	if w.inputs, err = p.currentInputs(ctx); err != nil {
+		w.Close()
+		return nil, err
+	}
+	w.orders, w.items = make([]*kafkaio.Log, w.inputs.Orders.Partitions), make([]*kafkaio.Log, w.inputs.Items.Partitions)
+	return w, nil
+}
+
+// Order adds an order.
+func (w *Writer) Order(ctx context.Context, o order.Order) error {
+	w.lane.scratch = o.AppendJSON(append(w.lane.scratch[:0], o.ID...))
+	w.add(w.inputs.Orders, w.orders, w.lane.scratch[:len(o.ID)], w.lane.scratch[len(o.ID):])
+	w.filling.records++
+	return w.sendIfFull(ctx)
+}
+
+// Item adds an item.
+func (w *Writer) Item(ctx context.Context, it order.Item) error {
+	w.lane.scratch = it.AppendJSON(append(w.lane.scratch[:0], it.OrderID...))
+	w.add(w.inputs.Items, w.items, w.lane.scratch[:len(it.OrderID)], w.lane.scratch[len(it.OrderID):])
+	w.filling.records++
+	return w.sendIfFull(ctx)
+}
+
+// Delete adds tombstones for an order and for its items.
+func (w *Writer) Delete(ctx context.Context, id string) error {
+	w.lane.scratch = append(w.lane.scratch[:0], id...)
+	w.add(w.inputs.Orders, w.orders, w.lane.scratch, nil)
+	w.add(w.inputs.Items, w.items, w.lane.scratch, nil)
+	w.filling.records++
+	return w.sendIfFull(ctx)
+}
+
+// DeadLetter adds a dead letter.
+func (w *Writer) DeadLetter(ctx context.Context, d pipeline.DeadLetter) error {
+	const headerNames = 32
+	d.AddTo(w.filling.outbox.CompressedTo(w.inputs.DeadLetters.Partition(0)))
+	w.filling.bytes += len(d.Key) + len(d.Value) + len(d.Reason) + len(d.File) + headerNames
+	return w.sendIfFull(ctx)
+}
+
+func (w *Writer) add(topic kafkaio.Topic, logs []*kafkaio.Log, key, value []byte) {
+	const framing = 8
+	home := kafkaio.Home(key, topic.Partitions)
+	if logs[home] == nil {
+		logs[home] = w.filling.outbox.CompressedTo(topic.Partition(home))
+	}
+	logs[home].Add(key, value)
+	w.filling.bytes += len(key) + len(value) + framing
+}
+
+func (w *Writer) sendIfFull(ctx context.Context) error {
+	if w.filling.bytes < batchBytes {
+		return w.err
+	}
+	return w.send(ctx)
+}
+
+// send starts sending the filling batch, once the one before it is acknowledged.
+func (w *Writer) send(ctx context.Context) error {
+	if w.wait() != nil || w.filling.bytes == 0 {
+		return w.err
+	}
+	w.filling, w.sending = w.sending, w.filling
+	clear(w.orders)
+	clear(w.items)
+	w.sent = make(chan error, 1)
+	go func() { w.sent <- w.publisher.send(ctx, w.lane, w.sending) }()
+	return nil
+}
+
+func (w *Writer) wait() error {
+	if w.sent != nil {
+		if w.err = <-w.sent; w.err == nil {
+			w.published += w.sending.records
+			w.sending.reset()
+		}
+		w.sent = nil
+	}
+	return w.err
+}
+
+// Flush returns when everything that was added is acknowledged.
+func (w *Writer) Flush(ctx context.Context) error {
+	if err := w.send(ctx); err != nil {
+		return err
+	}
+	return w.wait()
+}
+
+// Published counts the orders, items and deletes, from the first on, that are known to be acknowledged.
+func (w *Writer) Published() int64 { return w.published }
+
+// acknowledged reports, after an error, whether the nth record reached the topics all the same.
+func (w *Writer) acknowledged(n int64, id string, topics []kafkaio.Topic) bool {
+	if n < w.published {
+		return true
+	}
+	unsent, tried := errors.AsType[*kafkaio.UnsentError](w.err)
+	return tried && n < w.published+w.sending.records && !slices.ContainsFunc(topics, func(t kafkaio.Topic) bool {
+		return slices.Contains(unsent.Partitions, t.Partition(kafkaio.Home(id, t.Partitions)))
+	})
+}
+
+// Close waits for the batch being sent, and drops what has not been flushed. It must be called exactly once.
+func (w *Writer) Close() {
+	_ = w.wait() // whoever needs the outcome calls Flush
+	w.filling.reset()
+	w.sending.reset()
+	w.publisher.idle <- w.lane
+}

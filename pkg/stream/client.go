@@ -1,0 +1,130 @@
+// Package stream publishes orders and items to an ordertally pipeline on Kafka, and reads its results.
+//
+// [Connect] returns a [Client]. Publishing is idempotent, so after any error the same call can be made again and
+// nothing counts twice. Results are read committed: nothing from a transaction that is open or was aborted is seen.
+// An aggregator must be running for published records to reach the results.
+package stream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/ordertally/ordertally/internal/kafkaio"
+	"github.com/ordertally/ordertally/internal/pipeline"
+	"github.com/ordertally/ordertally/internal/publish"
+)
+
+// Config says where a pipeline is. Every field has a default.
+type Config struct {
+	// Brokers holds the HOST:PORT of one or more brokers. The default is localhost:9092.
+	Brokers []string
+	// Prefix starts the names of the pipeline's topics. The default is "ordertally".
+	Prefix string
+	// OrdersTopic and ItemsTopic name existing topics to use as the inputs. By default the inputs are those that
+	// the pipeline was created with, or else PREFIX.orders and PREFIX.items.
+	OrdersTopic, ItemsTopic string
+
+	// Partitions is the partition count of input topics that this client creates. The default is 12.
+	Partitions int
+	// Replication is their replication factor. The default is the broker's.
+	Replication int
+	// Retention is how long they keep records. The default is for ever; results cannot be rebuilt from input that
+	// has expired.
+	Retention time.Duration
+
+	// Timeout is how long one request is retried before its call fails. The default is 20 seconds.
+	Timeout time.Duration
+}
+
+// Topics holds the names of a pipeline's public topics.
+type Topics struct {
+	// Orders and Items are the inputs.
+	Orders, Items string
+	// MaxCost and AddressTotals are the results. Other clients must read them with isolation.level=read_committed.
+	MaxCost, AddressTotals string
+	// DeadLetters holds the messages and rows that were refused.
+	DeadLetters string
+}
+
+// Client is a connection to one pipeline. It is safe for concurrent use.
+type Client struct {
+	kafka     *kafkaio.Client
+	names     pipeline.Names
+	options   pipeline.TopicOptions
+	publisher atomic.Pointer[publish.Publisher] // nil until the topics are ensured
+}
+
+// Connect returns a client once a broker has answered, or an error that names the addresses it tried. It creates
+// nothing in Kafka.
+func Connect(ctx context.Context, config Config) (*Client, error) {
+	c := &Client{
+		names:   pipeline.Names{Prefix: cmp.Or(config.Prefix, pipeline.DefaultPrefix), Orders: config.OrdersTopic, Items: config.ItemsTopic},
+		options: pipeline.TopicOptions{Partitions: int32(config.Partitions), Replication: int16(config.Replication), Retention: config.Retention},
+	}
+	if err := cmp.Or(c.names.Validate(), config.validate()); err != nil {
+		return nil, err
+	}
+	brokers := slices.Clone(config.Brokers)
+	if len(brokers) == 0 {
+		brokers = []string{"localhost:9092"}
+	}
+	c.kafka = kafkaio.NewClient(kafkaio.Options{Brokers: brokers, ClientID: "ordertally-stream", Timeout: config.Timeout})
+	_, err := c.kafka.Topics(ctx, c.Topics().Orders)
+	// A refusal is an answer: a user who only reads results may not be allowed to see the input.
+	if _, answered := errors.AsType[*kafkaio.RefusedError](err); err != nil && !answered {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c Config) validate() error {
+	switch {
+	case slices.Contains(c.Brokers, ""):
+		return errors.New("one of Config.Brokers is blank")
+	case c.Partitions < 0 || c.Partitions != int(int32(c.Partitions)):
+		return fmt.Errorf("Config.Partitions cannot be %d", c.Partitions)
+	case c.Replication < 0 || c.Replication != int(int16(c.Replication)):
+		return fmt.Errorf("Config.Replication cannot be %d", c.Replication)
+	case c.Retention != 0 && c.Retention < time.Millisecond:
+		return fmt.Errorf("Config.Retention cannot be %v: use 0 to keep records for ever", c.Retention)
+	case c.Timeout < 0:
+		return fmt.Errorf("Config.Timeout cannot be %v", c.Timeout)
+	}
+	return nil
+}
+
+// Close releases the client's connections. Call it after every other call has returned; nothing is left to flush.
+func (c *Client) Close() { c.kafka.Close() }
+
+// Topics returns the names of the pipeline's topics. Inputs that the pipeline has adopted and [Config] does not name
+// are known only after [Client.EnsureTopics].
+func (c *Client) Topics() Topics {
+	topics := Topics{
+		Orders: cmp.Or(c.names.Orders, c.names.Prefix+".orders"), Items: cmp.Or(c.names.Items, c.names.Prefix+".items"),
+		MaxCost: c.names.MaxCost(), AddressTotals: c.names.AddressTotals(), DeadLetters: c.names.DeadLetters(),
+	}
+	if publisher := c.publisher.Load(); publisher != nil {
+		inputs := publisher.Inputs()
+		topics.Orders, topics.Items = inputs.Orders.Name, inputs.Items.Name
+	}
+	return topics
+}
+
+// EnsureTopics creates the input and dead-letter topics if they are missing. The first publishing call does the
+// same, so it is needed only to fail early. The result topics are created by the aggregator.
+func (c *Client) EnsureTopics(ctx context.Context) error {
+	if c.publisher.Load() != nil {
+		return nil
+	}
+	publisher, err := publish.New(ctx, c.kafka, c.names, c.options)
+	if err == nil {
+		c.publisher.CompareAndSwap(nil, publisher)
+	}
+	return err
+}

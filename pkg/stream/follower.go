@@ -1,0 +1,107 @@
+package stream
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/ordertally/ordertally/internal/kafkaio"
+)
+
+// checkInterval is how often a follower makes sure that its topic is still the same one.
+const checkInterval = time.Second
+
+// follower reads the committed records of a whole topic.
+type follower struct {
+	client  *kafkaio.Client
+	reader  *kafkaio.Reader
+	patient bool // it outlasts outages of any length
+
+	topic   kafkaio.Topic
+	ends    kafkaio.Offsets // the high watermarks at the start
+	checkAt time.Time
+	doubts  int // how many checks in a row have missed the topic
+}
+
+func (f *follower) start(ctx context.Context, name string) error {
+	for {
+		err := f.locate(ctx, name)
+		if err == nil {
+			f.checkAt = time.Now().Add(checkInterval)
+			return nil
+		}
+		if err := f.fatal(ctx, err); err != nil {
+			return err
+		}
+	}
+}
+
+func (f *follower) locate(ctx context.Context, name string) error {
+	topics, err := f.client.Topics(ctx, name)
+	if err != nil {
+		return err
+	}
+	topic, exists := topics[name]
+	if !exists {
+		return fmt.Errorf("cannot read topic %s: %w", name, ErrNoResults)
+	}
+	starts, err := f.client.Offsets(ctx, kafkaio.LogStart, kafkaio.PartitionsOf(topic))
+	if err != nil {
+		return err
+	}
+	if f.ends, err = f.client.Offsets(ctx, kafkaio.HighWatermark, kafkaio.PartitionsOf(topic)); err != nil {
+		return err
+	}
+	f.topic = topic
+	for partition, start := range starts {
+		f.reader.Add(topic, partition.Index, start)
+	}
+	return nil
+}
+
+// poll passes the records that come within a moment to visit.
+func (f *follower) poll(ctx context.Context, visit func(*kafkaio.Record) error) error {
+	// An error of visit's is final, even if it is one of Kafka's that could be retried.
+	var stopped error
+	err := f.reader.Poll(ctx, checkInterval, func(record *kafkaio.Record) error {
+		if stopped = ctx.Err(); stopped == nil {
+			stopped = visit(record)
+		}
+		return stopped
+	})
+	if stopped != nil {
+		return stopped
+	}
+	if err == nil && time.Now().After(f.checkAt) || f.patient && kafkaio.Retriable(err) {
+		err = f.check(ctx)
+	}
+	return f.fatal(ctx, err)
+}
+
+func (f *follower) check(ctx context.Context) error {
+	topics, err := f.client.Topics(ctx, f.topic.Name)
+	f.checkAt = time.Now().Add(checkInterval)
+	if err != nil {
+		return err
+	}
+	if topics[f.topic.Name].ID == f.topic.ID {
+		f.doubts = 0
+		return nil
+	}
+	// One broker's metadata can lag, so a single miss is not believed.
+	if f.doubts++; f.doubts < 3 {
+		return nil
+	}
+	return fmt.Errorf("cannot read topic %s: %w", f.topic.Name, ErrReset)
+}
+
+// fatal returns the error that ends the reading, if there is one.
+func (f *follower) fatal(ctx context.Context, err error) error {
+	if f.patient && kafkaio.Retriable(err) {
+		return kafkaio.Sleep(ctx, 100*time.Millisecond)
+	}
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
