@@ -39,7 +39,8 @@ type Header struct {
 
 // Outbox collects records for one write, in order within each partition. The zero value is empty.
 type Outbox struct {
-	logs map[Partition]*Log
+	logs  map[Partition]*Log
+	spare map[string][]*Log // by topic, since the logs of one topic are of like size
 }
 
 // Log holds the encoded records that an Outbox has for one partition.
@@ -60,9 +61,12 @@ func (o *Outbox) To(p Partition) *Log {
 	log := o.logs[p]
 	if log == nil {
 		if o.logs == nil {
-			o.logs = map[Partition]*Log{}
+			o.logs, o.spare = map[Partition]*Log{}, map[string][]*Log{}
 		}
 		log = new(Log)
+		if spare := o.spare[p.Topic]; len(spare) > 0 {
+			log, o.spare[p.Topic] = spare[len(spare)-1], spare[:len(spare)-1]
+		}
 		o.logs[p] = log
 	}
 	return log
@@ -75,11 +79,13 @@ func (o *Outbox) CompressedTo(p Partition) *Log {
 	return log
 }
 
-// Reset empties the outbox and keeps its memory.
+// Reset empties the outbox and keeps its memory. Logs that it gave out before must not be used again.
 func (o *Outbox) Reset() {
-	for _, log := range o.logs {
-		log.data, log.batches = log.data[:0], log.batches[:0]
+	for p, log := range o.logs {
+		*log = Log{data: log.data[:0], batches: log.batches[:0]}
+		o.spare[p.Topic] = append(o.spare[p.Topic], log)
 	}
+	clear(o.logs)
 }
 
 // partitions lists the partitions that have more than skip batches.

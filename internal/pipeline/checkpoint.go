@@ -42,6 +42,11 @@ func (c Counts) Add(d Counts) Counts {
 	}
 }
 
+// Since returns what was counted after d.
+func (c Counts) Since(d Counts) Counts {
+	return c.Add(Counts{-d.Orders, -d.Items, -d.Replaced, -d.Deleted, -d.Stale, -d.Strays, -d.Dead})
+}
+
 // Keys says how many keys a shard's state has. A restore must arrive at the same numbers.
 type Keys struct {
 	Orders    int64 `json:"orders"` // deleted ones whose updatedAt is remembered included
@@ -130,4 +135,12 @@ func Sum(checkpoints []Checkpoint) (sum Checkpoint) {
 		sum.Currencies = MergeCurrencies(sum.Currencies, c.Currencies)
 	}
 	return sum
+}
+
+// Warning returns what a reader of the results should know, or "".
+func (c Checkpoint) Warning() string {
+	if len(c.Currencies) < 2 {
+		return ""
+	}
+	return fmt.Sprintf("the totals add up amounts in several currencies, %q: give each its own --prefix and --currency", c.Currencies)
 }

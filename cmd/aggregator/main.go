@@ -1,0 +1,53 @@
+// Command aggregator tallies a pipeline's orders and items into its result topics and files.
+package main
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/ordertally/ordertally/internal/aggregator"
+	"github.com/ordertally/ordertally/internal/cli"
+	"github.com/ordertally/ordertally/internal/pipeline"
+	"github.com/ordertally/ordertally/internal/view"
+)
+
+type commands struct {
+	cli.Kafka
+	cli.Names
+
+	Run    runCommand    `cmd:"" default:"withargs" help:"Tally the input. This is the default command."`
+	Export exportCommand `cmd:"" help:"Write the result files from the result topics, once."`
+}
+
+// open calls use with the existing pipeline.
+func (c *commands) open(ctx context.Context, use func(*pipeline.Pipeline) error) error {
+	client, err := c.Client()
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	p, err := pipeline.Open(ctx, client, c.Names.Names())
+	if err != nil {
+		return err
+	}
+	return use(p)
+}
+
+type exportCommand struct{ aggregator.FileFlags }
+
+func (e *exportCommand) Run(ctx context.Context, shared *commands, log *slog.Logger) error {
+	if e.Out == "" {
+		return cli.Usagef("export needs --out DIR")
+	}
+	return shared.open(ctx, func(p *pipeline.Pipeline) error { return view.Export(ctx, p, e.Files(), log) })
+}
+
+func main() {
+	cli.Main("aggregator", `Tally orders and items from Kafka, exactly once, into result topics and files.
+
+Examples:
+
+  aggregator --out results
+  aggregator --brokers kafka:9092 --out results --until-caught-up
+  aggregator export --out results --format jsonl`, new(commands))
+}

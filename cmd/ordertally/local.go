@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/ordertally/ordertally/internal/aggregator"
+	"github.com/ordertally/ordertally/internal/cli"
+	"github.com/ordertally/ordertally/internal/ingest"
+	"github.com/ordertally/ordertally/internal/pipeline"
+	"github.com/ordertally/ordertally/internal/publish"
+)
+
+type readingFlags = ingest.Flags
+
+// localFlags holds what run and serve share.
+type localFlags struct {
+	cli.Names
+	cli.Topics
+	aggregator.Flags
+	readingFlags
+}
+
+// local is a pipeline whose parts are all in this process.
+type local struct {
+	aggregator *aggregator.Aggregator
+	publisher  *publish.Publisher
+}
+
+// withPipeline calls use with a pipeline on the broker at addr.
+func (f localFlags) withPipeline(ctx context.Context, addr, state string, log *slog.Logger, use func(local) error) error {
+	client := connect(addr)
+	defer client.Close()
+	names, topics := f.Names.Names(), f.Topics.Options()
+	p, err := pipeline.Ensure(ctx, client, names, pipeline.Options{TopicOptions: topics, Currency: string(f.Currency)})
+	if err != nil {
+		return err
+	}
+	publisher, err := publish.New(ctx, client, names, topics)
+	if err != nil {
+		return err
+	}
+	options := f.Flags.Options(state, log)
+	options.View = true
+	a, err := aggregator.New(p, options)
+	if err != nil {
+		return err
+	}
+	err = use(local{a, publisher})
+	if closeErr := a.Close(); closeErr != nil {
+		return errors.Join(err, closeErr)
+	}
+	return err
+}

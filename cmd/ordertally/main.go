@@ -1,0 +1,69 @@
+// Command ordertally runs a whole pipeline in one process, on the embedded broker.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/ordertally/ordertally/internal/broker"
+	"github.com/ordertally/ordertally/internal/cli"
+	"github.com/ordertally/ordertally/internal/kafkaio"
+	"github.com/ordertally/ordertally/internal/pipeline"
+)
+
+type commands struct {
+	Run    runCommand    `cmd:"" help:"Tally files, print the results and exit."`
+	Serve  serveCommand  `cmd:"" help:"Run a broker and an aggregator, and stay up."`
+	Broker brokerCommand `cmd:"" help:"Run the embedded broker alone."`
+}
+
+type brokerFlags struct {
+	Listen string `default:"127.0.0.1:9092" placeholder:"HOST:PORT" help:"Address of the Kafka listener, which has no login (default: ${default})."`
+	Data   string `placeholder:"DIR" help:"Folder that keeps the topics between runs (default: keep nothing)."`
+}
+
+// withBroker calls use while the embedded broker runs.
+func (f brokerFlags) withBroker(ctx context.Context, log *slog.Logger, use func(addr string) error) error {
+	b, err := broker.Start(ctx, broker.Options{Listen: f.Listen, Data: f.Data, Temporary: f.Data == "", Log: log, Recover: rebuild})
+	if err != nil {
+		return err
+	}
+	err = use(b.Addr())
+	if closeErr := b.Close(); closeErr != nil {
+		return errors.Join(err, closeErr)
+	}
+	return err
+}
+
+// rebuild has every pipeline compute its results again from its input, which is all that survives a kill for sure.
+func rebuild(ctx context.Context, addr string) error {
+	client := connect(addr)
+	defer client.Close()
+	return pipeline.ResetAll(ctx, client)
+}
+
+func connect(addr string) *kafkaio.Client {
+	return kafkaio.NewClient(kafkaio.Options{Brokers: []string{addr}, ClientID: cli.ClientID()})
+}
+
+type brokerCommand struct{ brokerFlags }
+
+func (b *brokerCommand) Run(ctx context.Context, log *slog.Logger) error {
+	return b.withBroker(ctx, log, func(addr string) error {
+		fmt.Println(addr)
+		<-ctx.Done()
+		return nil
+	})
+}
+
+func main() {
+	cli.Main("ordertally", `Find the dearest item of each order, and the money and orders of each address, on an embedded Kafka broker.
+
+Examples:
+
+  ordertally run orders.csv items.txt
+  ordertally run --out results --format hadoop orders.csv
+  ordertally serve --data data --out results`, new(commands))
+}

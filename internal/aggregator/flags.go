@@ -1,0 +1,74 @@
+package aggregator
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/ordertally/ordertally/internal/resultfile"
+	"github.com/ordertally/ordertally/internal/view"
+	"github.com/ordertally/ordertally/pkg/order"
+)
+
+// FileFlags holds the flags that say where result files go.
+type FileFlags struct {
+	Out    string `placeholder:"DIR" help:"Folder for the result files."`
+	Format string `default:"csv" enum:"csv,jsonl,hadoop" help:"Format of the result files: ${enum}."`
+}
+
+// Files returns where result files go.
+func (f FileFlags) Files() view.Files {
+	return view.Files{Dir: f.Out, Format: resultfile.Format(f.Format)}
+}
+
+// Currency is the value of the --currency flag.
+type Currency string
+
+// UnmarshalText normalises the flag as records' currencies are.
+func (c *Currency) UnmarshalText(text []byte) error {
+	normal, err := order.NormalizeCurrency(string(text))
+	*c = Currency(normal)
+	return err
+}
+
+// CurrencyFlag holds the flag that fixes a pipeline's currency.
+type CurrencyFlag struct {
+	Currency Currency `placeholder:"CODE" help:"Make records in any other currency dead letters. Fixed when the pipeline is created."`
+}
+
+// Flags holds the flags that say how an aggregator runs.
+type Flags struct {
+	FileFlags
+	CurrencyFlag
+	SessionTimeout time.Duration `default:"10s" help:"How long the group waits for a silent aggregator before it moves its shards."`
+	CommitInterval time.Duration `default:"50ms" help:"Least time between a shard's commits once it has caught up."`
+	StuckAfter     time.Duration `default:"2m" help:"Exit, giving up all shards, when one hangs for this long."`
+}
+
+// Validate is called by kong.
+func (f Flags) Validate() error {
+	if f.SessionTimeout < time.Second || f.StuckAfter < time.Second || f.CommitInterval < 0 {
+		return errors.New("--session-timeout and --stuck-after must be at least 1s, and --commit-interval cannot be negative")
+	}
+	return nil
+}
+
+// Options returns the options for a state folder.
+func (f Flags) Options(state string, log *slog.Logger) Options {
+	return Options{
+		State: state, Files: f.Files(), Log: log,
+		SessionTimeout: f.SessionTimeout, CommitInterval: f.CommitInterval, StuckAfter: f.StuckAfter,
+	}
+}
+
+// DefaultState returns the state folder for a prefix in the user's cache.
+func DefaultState(prefix string) (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("no default state folder, so give --state: %w", err)
+	}
+	return filepath.Join(cache, "ordertally", "state-"+prefix), nil
+}

@@ -1,0 +1,119 @@
+package aggregator
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/ordertally/ordertally/internal/kafkaio"
+	"github.com/ordertally/ordertally/internal/pipeline"
+)
+
+const (
+	housekeepingInterval = time.Second
+	trimInterval         = 30 * time.Second
+)
+
+// keepHouse does what no commit waits for. It fails if a topic of the pipeline is lost.
+func (m *member) keepHouse(ctx context.Context) error {
+	var copied, trimmed kafkaio.Offsets
+	var copiedIn *kafkaio.Generation
+	var currencies int
+	for trimmedAt := time.Now(); kafkaio.Sleep(ctx, housekeepingInterval) == nil; {
+		inputs, err := m.pipeline.CurrentInputs(ctx)
+		if pipeline.Broken(err) || kafkaio.Denied(err) {
+			return err
+		} else if err != nil {
+			continue // the shards report an absent broker
+		}
+		m.inputs.Store(&inputs)
+		if g, _ := m.snapshot(); g != copiedIn {
+			copied, copiedIn = nil, g
+		}
+		copied = m.copyOffsets(ctx, copied)
+		currencies = m.warnOfCurrencies(currencies)
+		// Deleting goes by the topic's name, so it comes right after the check of its id.
+		if time.Since(trimmedAt) > trimInterval {
+			trimmed, trimmedAt = m.trimShuffle(ctx, trimmed), time.Now()
+		}
+	}
+	return nil
+}
+
+// committed returns the last checkpoints of the shards that the member holds.
+func (m *member) committed() (g *kafkaio.Generation, checkpoints []pipeline.Checkpoint, positions kafkaio.Offsets) {
+	g, shards := m.snapshot()
+	positions = kafkaio.Offsets{}
+	for _, s := range shards {
+		checkpoint := s.committed.Load()
+		if checkpoint == nil || g == nil || !slices.Contains(g.Partitions, s.number) {
+			continue
+		}
+		checkpoints = append(checkpoints, *checkpoint)
+		for _, p := range s.partitions() {
+			positions[p] = m.pipeline.Position(*checkpoint, p)
+		}
+	}
+	return g, checkpoints, positions
+}
+
+// copyOffsets commits the shards' positions as the group's offsets, unless they are those last copied. Only lag
+// tools read them: they expire, so the checkpoints are the truth.
+func (m *member) copyOffsets(ctx context.Context, copied kafkaio.Offsets) kafkaio.Offsets {
+	g, _, positions := m.committed()
+	if len(positions) == 0 || maps.Equal(positions, copied) {
+		return copied
+	}
+	if err := m.pipeline.Client.CommitOffsets(ctx, *g, positions); err != nil {
+		m.Log.Debug("cannot copy the positions to the group", "error", err)
+		return nil
+	}
+	return positions
+}
+
+// trimShuffle deletes the forwarded messages that the shards have committed. The topic never expires by time, since
+// that could drop a message that an absent shard has yet to read.
+func (m *member) trimShuffle(ctx context.Context, trimmed kafkaio.Offsets) kafkaio.Offsets {
+	_, _, positions := m.committed()
+	for p, position := range positions {
+		if p.Topic != m.pipeline.Shuffle.Name || position <= trimmed[p] {
+			continue
+		}
+		if err := m.pipeline.Client.DeleteRecords(ctx, p, position); err != nil {
+			if ctx.Err() == nil {
+				m.Log.Warn("cannot trim the shuffle topic, which grows until this works", "error", err)
+			}
+			return trimmed
+		}
+	}
+	return positions
+}
+
+func (m *member) warnOfCurrencies(warned int) int {
+	_, checkpoints, _ := m.committed()
+	seen := pipeline.Sum(checkpoints)
+	if len(seen.Currencies) > max(1, warned) {
+		m.Log.Warn(seen.Warning())
+	}
+	return max(warned, len(seen.Currencies))
+}
+
+// watchShards fails when a shard stops making calls return, as on a hung disk. Every call to Kafka has a time limit,
+// so an absent broker does not count. Ticks are counted, not time, so a frozen process does not either.
+func (m *member) watchShards(ctx context.Context) error {
+	const tick = 250 * time.Millisecond
+	for kafkaio.Sleep(ctx, tick) == nil {
+		_, shards := m.snapshot()
+		for _, s := range shards {
+			if s.stopping.Load() || s.queued.Load() {
+				continue
+			}
+			if silence := time.Duration(s.silentTicks.Add(1)) * tick; silence > m.StuckAfter {
+				return fmt.Errorf("shard %d has been stuck for %s, probably on the disk: leaving the group so that another aggregator takes it", s.number, m.StuckAfter)
+			}
+		}
+	}
+	return nil
+}

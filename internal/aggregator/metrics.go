@@ -1,0 +1,61 @@
+package aggregator
+
+import (
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/ordertally/ordertally/internal/pipeline"
+)
+
+// Metrics counts what this process has committed since it started.
+type Metrics struct {
+	Registry *prometheus.Registry
+
+	orders, items, replaced, stale, strays, dead prometheus.Counter
+	restores, restoredRecords                    prometheus.Counter
+	lag                                          *prometheus.GaugeVec
+	commitSeconds                                prometheus.Histogram
+}
+
+func newMetrics() *Metrics {
+	registry := prometheus.NewRegistry()
+	factory := promauto.With(registry)
+	counter := func(name, help string) prometheus.Counter {
+		return factory.NewCounter(prometheus.CounterOpts{Name: "ordertally_" + name + "_total", Help: help})
+	}
+	records := factory.NewCounterVec(prometheus.CounterOpts{Name: "ordertally_records_total", Help: "Input messages read."}, []string{"input"})
+	return &Metrics{
+		Registry: registry,
+		orders:   records.WithLabelValues("orders"), items: records.WithLabelValues("items"),
+		replaced:        counter("replaced", "Orders that took the place of an earlier version."),
+		stale:           counter("stale", "Records ignored for an old updatedAt."),
+		strays:          counter("strays", "Records forwarded to their home shard."),
+		dead:            counter("dead_letters", "Messages written to the dead letters."),
+		restores:        counter("restores", "Times a shard was taken."),
+		restoredRecords: counter("restored_records", "Changelog records replayed to local state."),
+		lag: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "ordertally_lag", Help: "Offsets that a shard has yet to read.",
+		}, []string{"shard"}),
+		commitSeconds: factory.NewHistogram(prometheus.HistogramOpts{
+			Name: "ordertally_commit_seconds", Help: "Time from the start of a transaction to its end.",
+			Buckets: prometheus.ExponentialBuckets(0.002, 2, 14),
+		}),
+	}
+}
+
+func (m *Metrics) count(c pipeline.Counts) {
+	m.orders.Add(float64(c.Orders))
+	m.items.Add(float64(c.Items))
+	m.replaced.Add(float64(c.Replaced))
+	m.stale.Add(float64(c.Stale))
+	m.strays.Add(float64(c.Strays))
+	m.dead.Add(float64(c.Dead))
+}
+
+func (m *Metrics) setLag(shard int32, lag int64) {
+	m.lag.WithLabelValues(strconv.Itoa(int(shard))).Set(float64(lag))
+}
+
+func (m *Metrics) forget(shard int32) { m.lag.DeleteLabelValues(strconv.Itoa(int(shard))) }

@@ -1,0 +1,126 @@
+package aggregator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ordertally/ordertally/internal/failpoint"
+	"github.com/ordertally/ordertally/internal/fold"
+	"github.com/ordertally/ordertally/internal/kafkaio"
+	"github.com/ordertally/ordertally/internal/pipeline"
+	"github.com/ordertally/ordertally/internal/store"
+)
+
+const restoreBatchBytes = 8 << 20
+
+func (s *shard) changelogs() []kafkaio.Partition {
+	partitions := make([]kafkaio.Partition, len(pipeline.Spaces))
+	for i, space := range pipeline.Spaces {
+		partitions[i] = s.pipeline.Changelog(space).Partition(s.number)
+	}
+	return partitions
+}
+
+// restore brings the local store up to the shard's last checkpoint.
+//
+// The checkpoint says how many keys the state has. A store that missed a tombstone before compaction removed it has
+// too many and is rebuilt; if a rebuilt one differs too, the changelogs themselves have lost something.
+func (s *shard) restore(ctx context.Context) error {
+	began := time.Now()
+	checkpoints, err := s.pipeline.Checkpoints(ctx, kafkaio.HighWatermark, s.number)
+	if err != nil {
+		return err
+	}
+	checkpoint := checkpoints[0]
+	var replayed int64
+	for rebuilt := false; ; rebuilt = true {
+		keys, n, err := s.replay(ctx)
+		replayed += n
+		_, outside := errors.AsType[*kafkaio.OutOfRangeError](err)
+		if err == nil && keys == checkpoint.Keys {
+			break
+		}
+		if err != nil && (!outside || rebuilt) {
+			return err
+		}
+		if rebuilt {
+			return fmt.Errorf("%w: the topics hold %+v keys for this shard, but its checkpoint in %s says %+v",
+				fold.ErrDamaged, keys, s.pipeline.Positions.Name, checkpoint.Keys)
+		}
+		s.log.Info("local state does not match Kafka; rebuilding it")
+		if err := s.store.Wipe(); err != nil {
+			return err
+		}
+	}
+	s.committed.Store(&checkpoint)
+	s.metrics.restores.Inc()
+	s.metrics.restoredRecords.Add(float64(replayed))
+	s.metrics.setLag(s.number, 0)
+	s.log.Info("restored", "records", replayed, "took", time.Since(began).Round(time.Millisecond))
+	return nil
+}
+
+// replay copies the changelogs' tails to the store, and returns how many keys it then has.
+func (s *shard) replay(ctx context.Context) (keys pipeline.Keys, replayed int64, err error) {
+	client, meta := s.pipeline.Client, s.store.Meta()
+	if meta.Offsets == nil {
+		starts, err := client.Offsets(ctx, kafkaio.LogStart, s.changelogs())
+		if err != nil {
+			return keys, 0, err
+		}
+		meta.Offsets = pipeline.Nest(starts)
+	}
+	ends, err := client.Offsets(ctx, kafkaio.HighWatermark, s.changelogs())
+	if err != nil {
+		return keys, 0, err
+	}
+	reader := client.NewReader()
+	defer reader.Close()
+	var behind int64
+	for _, p := range s.changelogs() {
+		position := meta.Offsets.Of(p)
+		if position > ends[p] {
+			return keys, 0, &kafkaio.OutOfRangeError{Partition: p, Position: position}
+		}
+		behind += ends[p] - position
+		reader.Add(s.pipeline.Changelog(s.pipeline.SpaceOf(p)), p.Index, position)
+	}
+	if behind > backlogOffsets {
+		release, err := s.takeSlot(ctx)
+		if err != nil {
+			return keys, 0, err
+		}
+		defer release()
+	}
+
+	for !reader.Reached(ends) {
+		batch := s.store.NewBatch()
+		visit := func(r *kafkaio.Record) error {
+			space := s.pipeline.SpaceOf(r.Partition)
+			batch.Set(space, r.Key, r.Value)
+			replayed, meta.Keys = replayed+1, nil
+			return checkOwn(r, func() error { return fold.Check(space, r.Key, r.Value) })
+		}
+		for batch.Bytes() < restoreBatchBytes && !reader.Reached(ends) {
+			s.alive()
+			if err := reader.Poll(ctx, time.Second, visit); err != nil {
+				return keys, replayed, err
+			}
+		}
+		failpoint.Reach("restore-read")
+		meta.Offsets = pipeline.Nest(reader.Positions())
+		if err := batch.Commit(meta); err != nil {
+			return keys, replayed, err
+		}
+	}
+	failpoint.Reach("restore-replayed")
+	if meta.Keys != nil {
+		return *meta.Keys, replayed, nil
+	}
+	if keys, err = s.store.CountKeys(s.alive); err != nil {
+		return keys, replayed, err
+	}
+	return keys, replayed, s.store.NewBatch().Commit(store.Meta{Offsets: meta.Offsets, Keys: &keys})
+}

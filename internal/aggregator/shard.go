@@ -1,0 +1,161 @@
+package aggregator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+
+	"github.com/ordertally/ordertally/internal/fold"
+	"github.com/ordertally/ordertally/internal/kafkaio"
+	"github.com/ordertally/ordertally/internal/pipeline"
+	"github.com/ordertally/ordertally/internal/store"
+)
+
+// shard runs one shard for as long as the member holds it.
+type shard struct {
+	*member
+	number int32
+	log    *slog.Logger
+	stop   func()
+	done   chan struct{}
+
+	// For the member to read.
+	stopping, running, queued atomic.Bool
+	silentTicks               atomic.Int64
+	committed                 atomic.Pointer[pipeline.Checkpoint]
+
+	store     *store.Store
+	stepBytes int
+	// These hold from one taking of the shard to its first error.
+	producer *kafkaio.Producer
+	reader   *kafkaio.Reader
+}
+
+// run takes the shard, and takes it again after any failure whose outcome is unknown: nothing in memory is trusted
+// then, because only Kafka knows whether the last transaction was committed.
+func (s *shard) run(ctx context.Context) (err error) {
+	if s.store, err = s.folder.Open(fmt.Sprint("shard-", s.number), fmt.Sprint(s.pipeline.ID, "/", s.number)); err != nil {
+		return err
+	}
+	defer func() {
+		if closeErr := s.store.Close(); closeErr != nil {
+			s.log.Warn("cannot save local state; the next start replays more", "error", closeErr)
+		}
+	}()
+	s.stepBytes = largestStep
+	for pause := time.Duration(0); kafkaio.Sleep(ctx, pause) == nil; {
+		began := time.Now()
+		err := s.serve(ctx)
+		s.running.Store(false)
+		s.alive()
+		if time.Since(began) > 5*time.Second {
+			pause = 0
+		}
+		pause = min(2*pause+50*time.Millisecond, 2*time.Second)
+
+		_, diskFailed := errors.AsType[*store.Error](err)
+		switch {
+		case ctx.Err() != nil:
+		case store.Corrupt(err):
+			s.log.Warn("rebuilding damaged local state from Kafka", "error", err)
+			if err := s.store.Wipe(); err != nil {
+				return err
+			}
+		case diskFailed, pipeline.Broken(err), kafkaio.Denied(err), errors.Is(err, kafka.MessageSizeTooLarge):
+			return err
+		case errors.Is(err, errNotAssigned):
+			pause = 100 * time.Millisecond
+		case pipeline.Fenced(err):
+			s.log.Info("fenced; asking the group who holds the shard", "error", err)
+		default:
+			s.log.Warn("taking the shard again", "error", err)
+		}
+	}
+	return nil
+}
+
+// serve takes the shard and steps until something fails.
+func (s *shard) serve(ctx context.Context) (err error) {
+	if err := s.confirm(ctx, s.number); err != nil {
+		return err
+	}
+	// First fence the last owner and settle its transaction; only then is what Kafka holds final.
+	s.alive()
+	if s.producer, err = s.pipeline.Client.NewTransactor(ctx, s.pipeline.TransactionalID(s.number)); err != nil {
+		return err
+	}
+	s.alive()
+	if err := s.pipeline.CheckCurrent(ctx); err != nil {
+		return err
+	}
+	if err := s.restore(ctx); err != nil {
+		return s.diagnose(ctx, err)
+	}
+	s.running.Store(true)
+	s.reader = s.pipeline.Client.NewReader()
+	defer s.reader.Close()
+	for {
+		s.alive()
+		if err := s.step(ctx); err != nil {
+			return s.diagnose(ctx, err)
+		}
+	}
+}
+
+// diagnose turns signs of damage into errors that stop the aggregator. A fenced shard sees such signs where there is
+// no damage, since another has moved on, so they stand only if the shard is still this member's.
+func (s *shard) diagnose(ctx context.Context, err error) error {
+	var verdict error
+	outside, isOutside := errors.AsType[*kafkaio.OutOfRangeError](err)
+	switch {
+	case errors.Is(err, fold.ErrNewerFormat):
+		return &pipeline.BrokenError{Reason: err.Error()}
+	case errors.Is(err, fold.ErrDamaged):
+		verdict = pipeline.NeedsReset(err.Error())
+	case isOutside && (outside.Partition.Topic == s.pipeline.Orders.Name || outside.Partition.Topic == s.pipeline.Items.Name):
+		verdict = pipeline.InputLost(fmt.Sprintf("input was lost before it was read, to retention or deletion: %v", outside))
+	case isOutside:
+		verdict = pipeline.NeedsReset(outside.Error())
+	default:
+		return err
+	}
+	if err := s.producer.CheckUnfenced(ctx, s.pipeline.Positions.Partition(s.number)); err != nil {
+		return err
+	}
+	return verdict
+}
+
+// partitions lists what the shard reads.
+func (s *shard) partitions() []kafkaio.Partition {
+	var partitions []kafkaio.Partition
+	s.eachPartition(func(topic kafkaio.Topic, index int32) { partitions = append(partitions, topic.Partition(index)) })
+	return partitions
+}
+
+func (s *shard) eachPartition(visit func(topic kafkaio.Topic, index int32)) {
+	visit(s.pipeline.Shuffle, s.number)
+	for _, topic := range *s.inputs.Load() {
+		for index := s.number; index < topic.Partitions; index += s.pipeline.Shards {
+			visit(topic, index)
+		}
+	}
+}
+
+func (s *shard) alive() { s.silentTicks.Store(0) }
+
+// takeSlot waits for the shard's turn at heavy work, and returns the function that ends it.
+func (s *shard) takeSlot(ctx context.Context) (release func(), err error) {
+	s.queued.Store(true)
+	defer s.queued.Store(false)
+	select {
+	case s.slots <- struct{}{}:
+		return func() { <-s.slots }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}

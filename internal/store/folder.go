@@ -1,0 +1,116 @@
+// Package store keeps copies of changelogs on disk, in Pebble. A store is only a cache: it holds committed records
+// and the offsets they reflect, in one atomic write, and anything wrong with it is mended by reading Kafka again.
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/gofrs/flock"
+)
+
+const (
+	formatVersion = 1
+	formatPrefix  = "format-" // an empty file's name holds the version, so a crash cannot tear it
+	memberFile    = "member.json"
+	cacheBytes    = 64 << 20
+)
+
+// Folder is the part of a state folder that one process holds.
+type Folder struct {
+	path      string
+	lock      *flock.Flock
+	cache     *pebble.Cache
+	log       *slog.Logger
+	temporary bool
+}
+
+// OpenFolder takes the first subfolder of root that no live process holds, so that several can share one root.
+// With no root it makes a temporary folder, which Close removes.
+func OpenFolder(root string, log *slog.Logger) (*Folder, error) {
+	f := &Folder{log: log, temporary: root == ""}
+	var err error
+	if f.temporary {
+		f.path, err = os.MkdirTemp("", "ordertally-state-")
+	} else {
+		err = f.claim(root)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("state folder %s: %w", root, err)
+	}
+	f.cache = pebble.NewCache(cacheBytes)
+	return f, nil
+}
+
+func (f *Folder) claim(root string) error {
+	for n, locked := 0, false; !locked; n++ {
+		f.path = filepath.Join(root, "member-"+strconv.Itoa(n))
+		err := os.MkdirAll(f.path, 0o700)
+		if err == nil {
+			f.lock = flock.New(filepath.Join(f.path, "lock"))
+			locked, err = f.lock.TryLock()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := f.checkFormat(); err != nil {
+		return errors.Join(err, f.lock.Unlock())
+	}
+	return nil
+}
+
+func (f *Folder) checkFormat() error {
+	entries, err := os.ReadDir(f.path)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		text, marked := strings.CutPrefix(entry.Name(), formatPrefix)
+		if version, _ := strconv.Atoi(text); marked && version > formatVersion {
+			return fmt.Errorf("it was written by a newer ordertally (format %d; this one reads up to %d): upgrade this one, or delete the folder to restore from Kafka",
+				version, formatVersion)
+		}
+	}
+	return os.WriteFile(filepath.Join(f.path, formatPrefix+strconv.Itoa(formatVersion)), nil, 0o600)
+}
+
+// Close gives the folder up. Its stores must have been closed.
+func (f *Folder) Close() error {
+	f.cache.Unref()
+	if f.temporary {
+		return os.RemoveAll(f.path)
+	}
+	return f.lock.Unlock()
+}
+
+// Member is what the folder's last holder was in its group.
+type Member struct {
+	ID     string  `json:"id"`
+	Shards []int32 `json:"shards"`
+}
+
+// LastMember returns what SaveMember last stored, or nothing. That process no longer holds the folder, so it is dead.
+func (f *Folder) LastMember() (member Member) {
+	data, err := os.ReadFile(filepath.Join(f.path, memberFile))
+	if err != nil || json.Unmarshal(data, &member) != nil {
+		return Member{} // it only saves time
+	}
+	return member
+}
+
+// SaveMember stores this process's place in its group.
+func (f *Folder) SaveMember(member Member) error {
+	data, err := json.Marshal(member)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(f.path, memberFile), data, 0o600)
+}
