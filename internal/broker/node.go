@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // node is one run of kfake.
@@ -38,7 +39,23 @@ func startNode(l net.Listener, dir string, log *slog.Logger) (*node, error) {
 		_ = l.Close() // kfake may have closed it already
 		return nil, fmt.Errorf("open %s: %w", dir, err)
 	}
+	n.cluster.ControlKey(kmsg.DeleteRecords.Int16(), n.spareLastOffset)
 	return n, nil
+}
+
+// spareLastOffset makes a request to delete a whole partition's records stop one short. kfake takes a partition's
+// offsets from its segment files, so one with none left would start again at 0 after a restart.
+func (n *node) spareLastOffset(request kmsg.Request) (kmsg.Response, error, bool) { //nolint:staticcheck // kfake's signature
+	const toEnd = -1
+	for _, topic := range request.(*kmsg.DeleteRecordsRequest).Topics {
+		for i := range topic.Partitions {
+			p := &topic.Partitions[i]
+			if info := n.cluster.PartitionInfo(topic.Topic, p.Partition); info != nil && (p.Offset == toEnd || p.Offset == info.HighWatermark) {
+				p.Offset = max(info.LogStartOffset, info.HighWatermark-1)
+			}
+		}
+	}
+	return nil, nil, false // kfake goes on with the changed request
 }
 
 // close returns an error if the logs on disk cannot be trusted.
