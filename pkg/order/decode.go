@@ -129,7 +129,7 @@ func (m *members) text(f field) []byte {
 		m.wrong(f, "a string")
 	}
 	// encoding/json turns half a surrogate pair into U+FFFD, which would merge different ids.
-	if written := strings.ToLower(string(raw)); strings.Count(text, "\ufffd") >
+	if written := strings.ReplaceAll(strings.ToLower(string(raw)), `\\`, " "); strings.Count(text, "\ufffd") >
 		strings.Count(written, "\ufffd")+strings.Count(written, `\ufffd`) {
 		m.wrong(f, "valid Unicode")
 	}

@@ -1,0 +1,153 @@
+package order
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+// nearlyFlat draws the usual kind of message, often with a byte changed, added or removed.
+var nearlyFlat = rapid.Custom(func(t *rapid.T) []byte {
+	member := rapid.Custom(func(t *rapid.T) string {
+		name := rapid.SampledFrom(append(fieldNames[:], "other", "Total")).Draw(t, "name")
+		value := rapid.SampledFrom([]string{
+			`"a"`, `""`, `"上海"`, `"a,}:"`, `0`, `-0`, `12`, `-1.50`, `true`, `false`, `null`, `"\n"`, `1e2`, `[1]`,
+		}).Draw(t, "value")
+		space := rapid.SampledFrom([]string{"", " "}).Draw(t, "space")
+		return fmt.Sprintf(`%s"%s":%s%s`, space, name, space, value)
+	})
+	data := []byte("{" + strings.Join(rapid.SliceOfN(member, 1, 4).Draw(t, "members"), ",") + "}")
+	for range rapid.IntRange(0, 2).Draw(t, "edits") {
+		at := len(data) - 1 - rapid.IntRange(0, len(data)-1).Draw(t, "from the end")
+		added := rapid.SliceOfN(rapid.SampledFrom([]byte("{}\",:\\ \t0.-e\x00\xff")), 0, 1).Draw(t, "added")
+		data = slices.Replace(data, at, at+rapid.IntRange(0, 1).Draw(t, "removed"), added...)
+	}
+	return data
+})
+
+func TestFlatSplitEqualsGeneral(t *testing.T) {
+	taken := 0
+	rapid.Check(t, func(t *rapid.T) {
+		data := nearlyFlat.Draw(t, "data")
+		var flat, general members
+		if !flat.splitFlat(data) {
+			return
+		}
+		taken++
+		if err := general.splitGeneral(data); err != nil || !reflect.DeepEqual(flat.raw, general.raw) || flat.repeated != general.repeated {
+			t.Fatalf("%q splits into %q, want %q, %v", data, flat.raw, general.raw, err)
+		}
+	})
+	if taken == 0 {
+		t.Error("no message took the fast path")
+	}
+}
+
+func roundTrip[T json.Marshaler](t *rapid.T, sent T) {
+	data, _ := sent.MarshalJSON()
+	var got T
+	// Printing compares amounts by value.
+	if err := json.Unmarshal(data, &got); err != nil || fmt.Sprintf("%+v", got) != fmt.Sprintf("%+v", sent) {
+		t.Fatalf("%s: got %+v, %v, want %+v", data, got, err, sent)
+	}
+}
+
+func TestRoundTrip(t *testing.T) {
+	text := rapid.OneOf(rapid.StringN(1, 12, -1), rapid.StringMatching("[a\"\\\\\ufffd\u0301<]{1,5}"), rapid.Just(`"\ufffd`))
+	moment := rapid.OneOf(rapid.Just(time.Time{}), rapid.Custom(func(t *rapid.T) time.Time {
+		return time.Unix(rapid.Int64Range(-62167219200, 253402300799).Draw(t, "s"), rapid.Int64Range(0, 1e9-1).Draw(t, "ns")).UTC()
+	}))
+	rapid.Check(t, func(t *rapid.T) {
+		o, orderErr := Order{
+			ID: text.Draw(t, "id"), Address: text.Draw(t, "address"), Deleted: rapid.Bool().Draw(t, "deleted"),
+			Total: anyAmount.Draw(t, "total"), Paid: anyAmount.Draw(t, "paid"), Refund: anyAmount.Draw(t, "refund"),
+			Currency:  rapid.SampledFrom([]string{"", "cny", "€"}).Draw(t, "currency"),
+			CreatedAt: moment.Draw(t, "created"), PaidAt: moment.Draw(t, "paid at"), UpdatedAt: moment.Draw(t, "updated"),
+		}.Normalize()
+		it, itemErr := Item{OrderID: o.ID, GoodsID: text.Draw(t, "goods"), Cost: o.Total, Currency: o.Currency}.Normalize()
+		if orderErr != nil || itemErr != nil {
+			t.Skip("a blank id")
+		}
+		roundTrip(t, o)
+		roundTrip(t, it)
+		roundTrip(t, Item{OrderID: o.ID, Deleted: true})
+		roundTrip(t, MaxCost{it.OrderID, it.GoodsID, it.Cost})
+		roundTrip(t, AddressTotal{it.GoodsID, o.Total.Add(o.Total), rapid.Int64().Draw(t, "orders"), o.Paid, o.Refund})
+	})
+}
+
+func TestOrderForms(t *testing.T) {
+	const plain = `{"orderId":"2","total":"21","address":"上海","paid":"0","refund":"0"`
+	for input, want := range map[string]string{
+		`{"orderId":"2","total":"21","address":"上海"}`:                                       plain + `}`,
+		"\n{ \"address\" : \"\\u4e0a海\",\t\"total\": 2.10e1, \"orderId\": 2 }\r\n":          plain + `}`,
+		`{"orderId":" 2 ","total":21.0,"address":"　上海 ","paid":null,"paidAt":null}`:         plain + `}`,
+		`{"orderId":"2","total":21,"address":"上海","Total":5,"x":{"total":[9]},"x":1}`:       plain + `}`,
+		`{"orderId":"2","total":21,"address":"上海","deleted":false,"currency":"cny"}`:        plain + `,"currency":"CNY"}`,
+		`{"orderId":"2","total":21,"address":"上海","createdAt":"2020-02-21t08:00:00+08:00"}`: plain + `,"createdAt":"2020-02-21T00:00:00Z"}`,
+
+		`{"orderId":"002","total":-1,"address":" "}`:                                  `{"orderId":"002","total":"-1","address":"(none)","paid":"0","refund":"0"}`,
+		`{"orderId":"E\u0301","total":9007199254740993.1,"address":"e\u0301"}`:        `{"orderId":"É","total":"9007199254740993.1","address":"é","paid":"0","refund":"0"}`,
+		`{"orderId":123456789012345678901234567890,"deleted":true}`:                   `{"orderId":"123456789012345678901234567890","deleted":true}`,
+		`{"orderId":"2","deleted":true,"total":5,"updatedAt":"2020-01-01T00:00:00Z"}`: `{"orderId":"2","deleted":true,"updatedAt":"2020-01-01T00:00:00Z"}`,
+	} {
+		var o Order
+		if err := o.UnmarshalJSON([]byte(input)); err != nil || string(o.AppendJSON(nil)) != want {
+			t.Errorf("%s: got %s, %v, want %s", input, o.AppendJSON(nil), err, want)
+		}
+	}
+}
+
+func TestBadMessages(t *testing.T) {
+	const valid = `{"orderId":"1","total":"1","address":"a"`
+	withID := func(id string) string { return `{"orderId":` + id + `,"total":"1","address":"a"}` }
+	for _, c := range []struct {
+		into         json.Unmarshaler
+		input, words string
+	}{
+		{new(Order), ``, "not JSON"},
+		{new(Order), valid, "not JSON"},
+		{new(Order), valid + `}{}`, "not JSON"},
+		{new(Order), `null`, "not a JSON object"},
+		{new(Order), `[]`, "not a JSON object"},
+		{new(Order), `{}`, "orderId is missing"},
+		{new(Order), `{"orderId":"1","address":"a","total":null}`, "total is missing"},
+		{new(Order), `{"orderId":"1","total":"1"}`, "address is missing"},
+		{new(Order), `{"orderId":"1","total":"1","address":7}`, `address "7" is not a string`},
+		{new(Order), `{"orderId":"1","total":"12,5O","address":"a"}`, `total "12,5O" is not an amount`},
+		{new(Order), valid + `,"total":"2"}`, "total is given twice"},
+		{new(Order), valid + `,"\u0074otal":"2"}`, "total is given twice"},
+		{new(Order), valid + `,"paid":true}`, `paid "true" is not an amount`},
+		{new(Order), valid + `,"refund":1e20}`, "more than 20 digits"},
+		{new(Order), valid + `,"deleted":"true"}`, "true or false"},
+		{new(Order), valid + `,"updatedAt":"2020-02-21 08:30:00"}`, "RFC 3339"},
+		{new(Order), valid + `,"updatedAt":1582243200}`, "updatedAt"},
+		{new(Order), valid + `,"paidAt":"9999-12-31T23:59:59-01:00"}`, "year 10000"},
+		{new(Order), valid + `,"currency":"` + strings.Repeat("X", 17) + `"}`, "longer than 16 bytes"},
+		{new(Order), valid + `,"x":"` + strings.Repeat("x", MaxMessageBytes) + `"}`, "larger than"},
+		{new(Order), withID(`" "`), "orderId is blank"},
+		{new(Order), withID(`1.0`), "a string or an integer"},
+		{new(Order), withID(`1e3`), "a string or an integer"},
+		{new(Order), withID("\"\xff\""), "not valid UTF-8"},
+		{new(Order), withID(`"\ud800"`), "valid Unicode"},
+		{new(Order), withID(`"\ud800\\ufffd"`), "valid Unicode"},
+		{new(Order), withID(`"` + strings.Repeat("x", MaxIDBytes+1) + `"`), "longer than 256 bytes"},
+		{new(Item), `{"orderId":"1","cost":"1"}`, "goodsId is missing"},
+		{new(Item), `{"orderId":"1","goodsId":"","cost":"1"}`, "goodsId is blank"},
+		{new(Item), `{"orderId":"1","goodsId":2}`, "cost is missing"},
+		{new(Item), `{"orderId":"1","goodsId":"g","deleted":true}`, "one item cannot be deleted"},
+		{new(MaxCost), `{"orderId":"1","goodsId":"g","cost":"1e3"}`, "not an amount"},
+		{new(AddressTotal), `{"address":"a","total":"1","orders":1.5,"paid":"0","refund":"0"}`, "not an integer"},
+	} {
+		err := c.into.UnmarshalJSON([]byte(c.input))
+		if err == nil || !strings.Contains(err.Error(), c.words) || len(err.Error()) > 200 {
+			t.Errorf("%.100s: got %v, want a short error with %q", c.input, err, c.words)
+		}
+	}
+}
