@@ -39,7 +39,7 @@ func (c *Client) CreateTopics(ctx context.Context, specs ...TopicSpec) (topics m
 		if len(request.Topics) == 0 {
 			return nil
 		}
-		response, err := askAny[*kmsg.CreateTopicsResponse](ctx, c, request)
+		response, err := ask[*kmsg.CreateTopicsResponse](ctx, c, c.controllerAddress(), request)
 		for _, t := range response.Topics {
 			if kafka.Error(t.ErrorCode) != kafka.TopicAlreadyExists {
 				err = worse(err, refusal(t.ErrorCode, t.ErrorMessage, "create topic", t.Topic))
@@ -80,7 +80,7 @@ func (c *Client) DeleteTopics(ctx context.Context, topics ...Topic) error {
 		if pending == nil {
 			return nil
 		}
-		response, err := askAny[*kmsg.DeleteTopicsResponse](ctx, c, request)
+		response, err := ask[*kmsg.DeleteTopicsResponse](ctx, c, c.controllerAddress(), request)
 		for _, t := range response.Topics {
 			for _, topic := range topics {
 				if topic.ID == t.TopicID {

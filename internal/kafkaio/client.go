@@ -51,6 +51,7 @@ type Client struct {
 	mu           sync.Mutex
 	preferred    string // the address that last answered a request that any broker can take
 	brokers      map[int32]string
+	controller   int32
 	leaders      map[Partition]int32
 	coordinators map[coordinatorKey]string
 }

@@ -1,6 +1,7 @@
 package kafkaio
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"fmt"
@@ -75,6 +76,7 @@ func (c *Client) refresh(ctx context.Context, names []string) (map[string]Topic,
 	for _, broker := range response.Brokers {
 		c.brokers[broker.NodeID] = hostPort(broker.Host, broker.Port)
 	}
+	c.controller = response.ControllerID
 	topics := map[string]Topic{}
 	for _, t := range response.Topics {
 		if t.Topic == nil || kafka.Error(t.ErrorCode) == kafka.UnknownTopicOrPartition {
@@ -91,6 +93,15 @@ func (c *Client) refresh(ctx context.Context, names []string) (map[string]Topic,
 		topics[topic.Name] = topic
 	}
 	return topics, nil
+}
+
+// controllerAddress returns where to create and delete topics, as of the last refresh. Only under KRaft does every
+// broker forward such requests.
+func (c *Client) controllerAddress() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// While there is no controller, any broker gives the error to retry on.
+	return cmp.Or(c.brokers[c.controller], c.preferred, c.options.Brokers[0])
 }
 
 // byLeader groups partitions by their leaders' addresses. It returns those it could place, and an error for the rest.
