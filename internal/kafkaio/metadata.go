@@ -62,6 +62,20 @@ func (c *Client) Topics(ctx context.Context, names ...string) (topics map[string
 	return topics, err
 }
 
+// Ping succeeds once a broker answers at the address that the cluster advertises for it.
+func (c *Client) Ping(ctx context.Context) error {
+	return c.Retry(ctx, func(ctx context.Context) error {
+		request := &kmsg.MetadataRequest{Version: 12, Topics: []kmsg.MetadataRequestTopic{}}
+		response, err := askAny[*kmsg.MetadataResponse](ctx, c, request)
+		for _, broker := range response.Brokers {
+			if _, err = ask[*kmsg.MetadataResponse](ctx, c, hostPort(broker.Host, broker.Port), request); err == nil {
+				break
+			}
+		}
+		return err
+	})
+}
+
 func (c *Client) refresh(ctx context.Context, names []string) (map[string]Topic, error) {
 	request := &kmsg.MetadataRequest{Version: 12}
 	for _, name := range names {

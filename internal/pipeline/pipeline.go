@@ -49,6 +49,10 @@ func Open(ctx context.Context, client *kafkaio.Client, names Names) (*Pipeline, 
 		return nil, err
 	}
 	if current == nil {
+		// A wrong advertised address is the likeliest reason why no aggregator has got this far.
+		if err := client.Ping(ctx); err != nil {
+			return nil, err
+		}
 		return nil, fmt.Errorf("there is no pipeline with prefix %s: %w", names.Prefix, ErrNotCreated)
 	}
 	if names, err = current.adopt(names); err != nil {
@@ -75,8 +79,10 @@ func Ensure(ctx context.Context, client *kafkaio.Client, names Names, options Op
 	if errors.Is(err, ErrNotCreated) {
 		err = create(ctx, client, names, options)
 		// Another aggregator may have won the race to create it, and already have written results.
-		if opened, openErr := Open(ctx, client, names); err == nil || openErr == nil {
-			p, err = opened, openErr
+		if err == nil || Broken(err) {
+			if opened, openErr := Open(ctx, client, names); err == nil || openErr == nil {
+				p, err = opened, openErr
+			}
 		}
 	} else if errors.Is(err, errNoDeadLetters) {
 		// Nothing depends on old dead letters, so deleting their topic is a way to clear them.
