@@ -76,7 +76,7 @@ func (r *Reader) Next() (*Row, error) {
 		row.Err = err
 	case !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }):
 	case !r.format.fits(cells):
-		row.Err = fmt.Errorf("the row has %d fields, not %d (%s)", len(cells), len(r.format.columns), r.format.labels())
+		row.Err = fmt.Errorf("the row needs %d fields (%s) and has %d", len(r.format.columns), r.format.labels(), len(cells))
 	default:
 		if row.Err = r.parse(r.format, cells, row); row.Err == nil {
 			break
