@@ -34,6 +34,18 @@ $(KAFKA_LIBS)/.resolved: test/kafka/pom.xml
 	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DoutputDirectory="$(CURDIR)/$(KAFKA_LIBS)"
 	touch $@
 
+.PHONY: python-env vuln
+
+python-env: .cache/venv/.installed ## Install confluent-kafka into .cache/, so that the Python examples are tested
+
+.cache/venv/.installed: examples/python/requirements.txt
+	python3 -m venv .cache/venv
+	.cache/venv/bin/pip install --quiet --requirement $<
+	touch $@
+
+vuln: ## Look for known vulnerabilities (needs the Go vulnerability database)
+	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 $(VULNFLAGS) ./...
+
 lint: $(GOLANGCI) ## Run go vet and golangci-lint
 	go vet ./...
 	$(GOLANGCI) run ./...

@@ -17,6 +17,7 @@ type commands struct {
 	Run    runCommand    `cmd:"" help:"Tally files, print the results and exit."`
 	Serve  serveCommand  `cmd:"" help:"Run a broker and an aggregator, and stay up."`
 	Broker brokerCommand `cmd:"" help:"Run the embedded broker alone."`
+	Probe  probeCommand  `cmd:"" help:"Exit with 0 if a URL answers with success, for health checks."`
 }
 
 type brokerFlags struct {

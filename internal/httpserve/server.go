@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/ordertally/ordertally/internal/cli"
 )
 
@@ -107,4 +109,16 @@ func (s *Server) Serve(ctx context.Context, mux *http.ServeMux) error {
 		return fmt.Errorf("serve HTTP: %w", err)
 	}
 	return nil
+}
+
+// ServeDuring serves for as long as work runs, and ends work if serving fails.
+func (s *Server) ServeDuring(ctx context.Context, mux *http.ServeMux, work func(context.Context) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	serving, stop := context.WithCancel(ctx)
+	group.Go(func() error { return s.Serve(serving, mux) })
+	group.Go(func() error {
+		defer stop()
+		return work(ctx)
+	})
+	return group.Wait()
 }
