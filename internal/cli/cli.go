@@ -60,6 +60,18 @@ func (g globals) logger(w io.Writer) *slog.Logger {
 	return slog.New(slog.NewTextHandler(w, options))
 }
 
+// printHelp also lists the default command's flags, since that command is given without its name.
+func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
+	if root := ctx.Model.Node; ctx.Selected() == nil && root.DefaultCmd != nil {
+		group := &kong.Group{Key: "default", Title: "Flags of the default command:"}
+		for _, flag := range root.DefaultCmd.Flags {
+			flag.Group = cmp.Or(flag.Group, group)
+			root.Flags = append(root.Flags, flag)
+		}
+	}
+	return kong.DefaultHelpPrinter(options, ctx)
+}
+
 // Main parses the command line into a kong grammar, runs the chosen command and exits.
 //
 // Run methods may ask for a *slog.Logger, and for a context.Context that SIGINT or SIGTERM ends.
@@ -74,7 +86,7 @@ func run(ctx context.Context, name, description string, grammar any, args []stri
 	parser := kong.Must(grammar,
 		kong.Name(name), kong.Description(description), kong.Embed(&flags),
 		kong.DefaultEnvars("ORDERTALLY"), kong.Vars{"version": name + " " + Version()},
-		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.BindTo(ctx, (*context.Context)(nil)), kong.Help(printHelp),
 	)
 	command, err := parser.Parse(args)
 	if err != nil {

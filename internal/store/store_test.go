@@ -1,0 +1,100 @@
+package store
+
+import (
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/ordertally/ordertally/internal/pipeline"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// use opens the folder's one store for an owner, and closes both afterwards.
+func use(t *testing.T, root, owner string, visit func(*Store)) {
+	t.Helper()
+	folder := must(OpenFolder(root, slog.New(slog.DiscardHandler)))
+	s := must(folder.Open("shard-0", owner))
+	visit(s)
+	if err := s.Close(); err != nil && !Corrupt(err) {
+		t.Fatal(err)
+	}
+	if err := folder.Close(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func fill(s *Store) {
+	batch := s.NewBatch()
+	batch.Set(pipeline.OrderSpace, []byte("a"), []byte("kept"))
+	batch.Set(pipeline.MaxCostSpace, []byte("a"), []byte("deleted"))
+	batch.Set(pipeline.MaxCostSpace, []byte("a"), nil)
+	must(0, batch.Commit(Meta{Offsets: pipeline.TopicOffsets{"t": {0: 7}}}))
+}
+
+func TestAStoreOpensWholeOrEmpty(t *testing.T) {
+	for name, c := range map[string]struct {
+		owner  string
+		damage string // a pattern of files to overwrite
+		whole  bool
+	}{
+		"its own":          {owner: "mine", whole: true},
+		"another's":        {owner: "other"},
+		"damaged table":    {owner: "mine", damage: "*.sst"},
+		"damaged manifest": {owner: "mine", damage: "MANIFEST-*"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			root := t.TempDir()
+			use(t, root, "mine", fill)
+			if c.damage != "" {
+				paths := must(filepath.Glob(filepath.Join(root, "member-0", "shard-0", c.damage)))
+				if len(paths) == 0 {
+					t.Fatal("nothing to damage")
+				}
+				for _, path := range paths {
+					must(0, os.WriteFile(path, []byte(strings.Repeat("x", int(must(os.Stat(path)).Size()))), 0o600))
+				}
+			}
+			use(t, root, c.owner, func(s *Store) {
+				keys, offset := must(s.CountKeys(func() {})), s.Meta().Offsets["t"][0]
+				if whole, empty := keys == (pipeline.Keys{Orders: 1}) && offset == 7, keys == (pipeline.Keys{}) && offset == 0; whole != c.whole || empty == c.whole {
+					t.Errorf("%+v keys at offset %d", keys, offset)
+				}
+			})
+		})
+	}
+}
+
+func TestProcessesShareAStateFolder(t *testing.T) {
+	root := t.TempDir()
+	use(t, root, "mine", func(first *Store) {
+		use(t, root, "mine", func(second *Store) {
+			if first.path == second.path {
+				t.Errorf("both hold %s", first.path)
+			}
+		})
+	})
+}
+
+func TestANewerFolderIsRefusedAndKept(t *testing.T) {
+	root := t.TempDir()
+	use(t, root, "mine", fill)
+	marker := filepath.Join(root, "member-0", "format-2")
+	must(0, os.WriteFile(marker, nil, 0o600))
+	if _, err := OpenFolder(root, nil); err == nil || !strings.Contains(err.Error(), "newer ordertally") {
+		t.Fatalf("got %v", err)
+	}
+	must(0, os.Remove(marker))
+	use(t, root, "mine", func(s *Store) {
+		if s.Meta().Offsets["t"][0] != 7 {
+			t.Error("the refusal lost the store")
+		}
+	})
+}
