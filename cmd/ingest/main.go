@@ -1,4 +1,4 @@
-// Command ingest publishes files of orders and items to an ordertally pipeline.
+// Command ingest publishes orders and items, from files or over HTTP, to an ordertally pipeline.
 package main
 
 import (
@@ -17,6 +17,7 @@ type commands struct {
 	cli.Topics
 
 	Files filesCommand `cmd:"" default:"withargs" help:"Publish files. This is the default command: ingest FILE..."`
+	Serve serveCommand `cmd:"" help:"Accept orders, items and deletes over HTTP."`
 }
 
 type filesCommand struct {
@@ -51,6 +52,15 @@ func (f *filesCommand) Run(ctx context.Context, shared *commands) error {
 	return nil
 }
 
+const description = `Publish orders and items to Kafka, from files or over HTTP, for the aggregator to tally.
+
+Examples:
+
+  ingest orders.csv items.txt
+  ingest --brokers kafka:9092 --prefix shop - < orders.jsonl
+  ingest serve --http 127.0.0.1:8081
+  curl localhost:8081/v1/orders -d '{"orderId":"2","total":"21","address":"上海"}'`
+
 func main() {
-	cli.Main("ingest", "Publish files of orders and items to Kafka, for the aggregator to tally.", new(commands))
+	cli.Main("ingest", description, new(commands))
 }

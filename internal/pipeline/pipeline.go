@@ -23,9 +23,8 @@ type Pipeline struct {
 	Client *kafkaio.Client
 	Names  Names
 
-	ID       string // changes with every reset
-	Shards   int32
-	Currency string
+	ID     string // changes with every reset
+	Shards int32
 
 	Inputs
 	MaxCost, AddressTotals, State, Shuffle, Positions kafkaio.Topic
@@ -61,12 +60,12 @@ func Open(ctx context.Context, client *kafkaio.Client, names Names) (*Pipeline, 
 	if !current.Ready {
 		return nil, brokenf("a reset of pipeline %s has begun and not finished: wait for it, or run `aggregator reset --yes` again", names.Prefix)
 	}
-	p := &Pipeline{Client: client, Names: names, ID: current.ID, Shards: current.Shards, Currency: current.Currency, settings: current}
+	p := &Pipeline{Client: client, Names: names, ID: current.ID, Shards: current.Shards, settings: current}
 	topics, err := p.CheckTopics(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p.Inputs = Inputs{topics[names.orders()], topics[names.items()], topics[names.DeadLetters()]}
+	p.Inputs = Inputs{topics[names.orders()], topics[names.items()], topics[names.DeadLetters()], current.Currency}
 	p.MaxCost, p.AddressTotals = topics[names.MaxCost()], topics[names.AddressTotals()]
 	p.State, p.Shuffle, p.Positions = topics[names.state()], topics[names.shuffle()], topics[names.positions()]
 	p.TombstoneLife, err = checkTopics(ctx, client, names)

@@ -20,9 +20,12 @@ type TopicOptions struct {
 	Retention   time.Duration // of the inputs and dead letters; by default for ever
 }
 
-// Inputs are the topics that a producer writes to.
+// Inputs are the topics that a producer writes to, and what it should know of their reader.
 type Inputs struct {
 	Orders, Items, DeadLetters kafkaio.Topic
+
+	// Currency is the one that is enforced: blank if none is, or if the settings are not there to be read.
+	Currency string
 }
 
 // EnsureInputs creates the input and dead-letter topics of a new pipeline, or finds those of an existing one.
@@ -47,7 +50,11 @@ func EnsureInputs(ctx context.Context, client *kafkaio.Client, names Names, opti
 			}
 		}
 	}
-	return createInputs(ctx, client, names, options)
+	inputs, err := createInputs(ctx, client, names, options)
+	if current != nil {
+		inputs.Currency = current.Currency
+	}
+	return inputs, err
 }
 
 func createInputs(ctx context.Context, client *kafkaio.Client, names Names, options TopicOptions) (Inputs, error) {
@@ -64,7 +71,7 @@ func createInputs(ctx context.Context, client *kafkaio.Client, names Names, opti
 		kept(names.orders(), partitions, options.Replication, retention),
 		kept(names.items(), partitions, options.Replication, retention),
 		kept(names.DeadLetters(), 1, options.Replication, retention))
-	return Inputs{topics[names.orders()], topics[names.items()], topics[names.DeadLetters()]}, err
+	return Inputs{Orders: topics[names.orders()], Items: topics[names.items()], DeadLetters: topics[names.DeadLetters()]}, err
 }
 
 func kept(name string, partitions int32, replication int16, retention string) kafkaio.TopicSpec {
