@@ -17,6 +17,7 @@ type commands struct {
 	Run    runCommand    `cmd:"" help:"Tally files, print the results and exit."`
 	Serve  serveCommand  `cmd:"" help:"Run a broker and an aggregator, and stay up."`
 	Broker brokerCommand `cmd:"" help:"Run the embedded broker alone."`
+	Demo   demoCommand   `cmd:"" help:"Send invented orders to a pipeline of their own."`
 	Probe  probeCommand  `cmd:"" help:"Exit with 0 if a URL answers with success, for health checks."`
 }
 
@@ -66,5 +67,5 @@ Examples:
 
   ordertally run orders.csv items.txt
   ordertally run --out results --format hadoop orders.csv
-  ordertally serve --data data --out results`, new(commands))
+  ordertally serve --data data orders.csv`, new(commands))
 }

@@ -1,0 +1,102 @@
+package demo
+
+import (
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/ordertally/ordertally/pkg/order"
+)
+
+// firstID is the id of the first order. Ids go round after idCount orders, which bounds the results of a long demo.
+const (
+	firstID = 100001
+	idCount = 50000
+)
+
+// recentCount is how many of the latest orders may still change.
+const recentCount = 200
+
+// addresses are listed busiest first.
+var addresses = []string{"上海", "广东省", "北京", "浙江省", "江苏省", "四川省", "Lisboa", "湖北省", "Zürich", "云南省", "São Paulo", "内蒙古自治区"}
+
+var catalogue = []struct {
+	name  string
+	cents int64
+}{
+	{"teapot", 19800}, {"teacup", 3550}, {"umbrella", 5990}, {"bicycle", 109900}, {"helmet", 10000}, {"scarf", 4400},
+	{"lamp", 12025}, {"desk", 30000}, {"bulb", 1250}, {"kite", 2880}, {"毛笔", 1690}, {"砚台", 23600},
+}
+
+// batch is what to publish, in the order of its fields.
+type batch struct {
+	deletes []string
+	orders  []order.Order
+	items   []order.Item
+}
+
+// shop invents orders, and changes its mind about recent ones. Every shop does the same.
+type shop struct {
+	rand   *rand.Rand
+	placed int
+	recent []order.Order
+}
+
+func newShop() *shop { return &shop{rand: rand.New(rand.NewPCG(1, 2))} }
+
+// next returns n events: new orders, payments, refunds, changes of address and deletions.
+func (s *shop) next(n int) batch {
+	var b batch
+	// Deletions are published first, so they take only orders of earlier batches, before any other event does.
+	for range n {
+		if len(s.recent) > 0 && s.rand.IntN(20) == 0 {
+			b.deletes = append(b.deletes, s.recent[0].ID)
+			s.recent = s.recent[1:]
+		}
+	}
+	for range n - len(b.deletes) {
+		if len(s.recent) == 0 || s.rand.IntN(10) < 6 {
+			s.place(&b)
+		} else {
+			s.change(&b)
+		}
+	}
+	return b
+}
+
+func (s *shop) place(b *batch) {
+	o := order.Order{ID: fmt.Sprint(firstID + s.placed%idCount), Address: s.address()}
+	if s.placed >= idCount {
+		b.items = append(b.items, order.Item{OrderID: o.ID, Deleted: true}) // those of the id's last order
+	}
+	s.placed++
+	for range 1 + s.rand.IntN(3) {
+		goods := catalogue[s.rand.IntN(len(catalogue))]
+		cost := order.NewAmount(decimal.New(goods.cents, -2))
+		o.Total = o.Total.Add(cost)
+		b.items = append(b.items, order.Item{OrderID: o.ID, GoodsID: goods.name, Cost: cost})
+	}
+	if s.rand.IntN(2) == 0 {
+		o.Paid = o.Total
+	}
+	b.orders = append(b.orders, o)
+	s.recent = append(s.recent[max(0, len(s.recent)-recentCount+1):], o)
+}
+
+func (s *shop) change(b *batch) {
+	o := &s.recent[s.rand.IntN(len(s.recent))]
+	switch {
+	case o.Paid.IsZero():
+		o.Paid = o.Total
+	case s.rand.IntN(5) == 0:
+		o.Refund = o.Total
+	default:
+		o.Address = s.address()
+	}
+	b.orders = append(b.orders, *o)
+}
+
+func (s *shop) address() string {
+	return addresses[min(s.rand.IntN(len(addresses)), s.rand.IntN(len(addresses)))]
+}
