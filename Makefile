@@ -34,6 +34,24 @@ $(KAFKA_LIBS)/.resolved: test/kafka/pom.xml
 	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DoutputDirectory="$(CURDIR)/$(KAFKA_LIBS)"
 	touch $@
 
+.PHONY: up demo down test-docker
+
+up: ## Start Kafka, the aggregators and ingest in Docker
+	docker compose up --build --wait
+	@echo "Page:   http://$$(docker compose port page 8080)"
+	@echo "Ingest: http://$$(docker compose port ingest 8080)/v1/orders"
+	@echo "Kafka:  $$(docker compose port kafka 9094)"
+
+demo: ## The same, and a second pipeline with invented orders and live traffic
+	docker compose --profile demo up --build --wait
+	@echo "Demo: http://$$(docker compose port demo-page 8080)"
+
+down: ## Stop the stack and the demo, keeping their data
+	docker compose --profile demo down
+
+test-docker: ## Run the integration tests on Kafka in a container, and test the compose stack (needs Docker)
+	TEST_BROKER=container go test -p 1 -parallel 4 -timeout 12m -count 1 $(TESTFLAGS) ./test/integration ./test/docker
+
 .PHONY: python-env vuln
 
 python-env: .cache/venv/.installed ## Install confluent-kafka into .cache/, so that the Python examples are tested

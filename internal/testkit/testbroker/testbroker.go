@@ -19,8 +19,9 @@ import (
 
 // The values of TEST_BROKER.
 const (
-	Kfake = "kfake" // in process, one for each test; the default
-	Kafka = "kafka" // Apache Kafka in a JVM, one node for the whole package
+	Kfake     = "kfake"     // in process, one for each test; the default
+	Kafka     = "kafka"     // Apache Kafka in a JVM, one node for the whole package
+	Container = "container" // Apache Kafka in a Docker container, one for the whole package
 )
 
 // broker is a running broker of any kind.
@@ -35,8 +36,9 @@ var kinds = map[string]struct {
 	start  func(advertised string) (*broker, error)
 	shared bool
 }{
-	Kfake: {start: startKfake},
-	Kafka: {start: startKafka, shared: true},
+	Kfake:     {start: startKfake},
+	Kafka:     {start: startKafka, shared: true},
+	Container: {start: startContainer, shared: true},
 }
 
 var shared struct {
