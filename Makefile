@@ -50,7 +50,7 @@ down: ## Stop the stack and the demo, keeping their data
 	docker compose --profile demo down
 
 test-docker: ## Run the integration tests on Kafka in a container, and test the compose stack (needs Docker)
-	TEST_BROKER=container go test -p 1 -parallel 4 -timeout 12m -count 1 $(TESTFLAGS) ./test/integration ./test/docker
+	TEST_BROKER=container go test -parallel 4 -timeout 12m -count 1 $(TESTFLAGS) ./test/integration ./test/docker
 
 .PHONY: python-env vuln
 

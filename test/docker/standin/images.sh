@@ -9,7 +9,7 @@ cd "$here/../../.."
 cache=$PWD/.cache/standin
 mkdir -p "$cache"
 work=$(mktemp -d)
-trap 'rm -rf --one-file-system "$work"' EXIT
+trap 'wait; rm -rf --one-file-system "$work"' EXIT
 
 # The tests and the Dockerfile compile with the same settings, so one build cache serves both.
 export CGO_ENABLED=0 GOFLAGS=-trimpath GOCACHE=$cache/go-build
@@ -35,7 +35,6 @@ fill_golang() {
 	go mod download
 	GOSUMDB=off GOPROXY=file://$(go env GOMODCACHE)/cache/download GOMODCACHE=$work/modules GOFLAGS=-modcacherw go mod download
 	mv "$work/modules/cache/download/"* "$1/modules"
-	go build ./cmd/...
 	cp -r "$GOCACHE" "$1/go-build"
 	settings=("ENV PATH=/usr/local/go/bin:/usr/bin GOPATH=/go GOPROXY=file:///modules GOSUMDB=off GOCACHE=/go-build GOTOOLCHAIN=local")
 }
@@ -72,9 +71,13 @@ provide() {
 	export "$1=$image"
 }
 
+# Compiling overlaps with debootstrap, which uses one core.
+go build ./cmd/... &
+compiler=$!
 make --silent kafka-libs
 provide BUSYBOX_IMAGE busybox
 provide KAFKA_IMAGE kafka test/kafka/pom.xml "$here/kafka-start.sh"
+wait "$compiler"
 provide GO_IMAGE golang go.sum "$(go env GOROOT)/VERSION"
 
 # BuildKit would ask a registry about the images, and testcontainers' reaper is one more image to pull.
