@@ -47,7 +47,7 @@ func main() {
 
 Examples:
 
-  aggregator --out results
+  aggregator --out results --http :8080
   aggregator --brokers kafka:9092 --out results --until-caught-up
   aggregator export --out results --format jsonl`, new(commands))
 }

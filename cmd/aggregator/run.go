@@ -5,21 +5,43 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
 
 	"github.com/ordertally/ordertally/internal/aggregator"
 	"github.com/ordertally/ordertally/internal/cli"
+	"github.com/ordertally/ordertally/internal/httpserve"
 	"github.com/ordertally/ordertally/internal/pipeline"
+	"github.com/ordertally/ordertally/internal/web"
 )
 
 type runCommand struct {
 	cli.Topics
 	aggregator.Flags
-	State         string `placeholder:"DIR" help:"Folder for local state, a cache of what Kafka holds (default: in the user's cache folder)."`
-	UntilCaughtUp bool   `help:"Exit once all that was in the input topics at the start has reached the results."`
+	State         string          `placeholder:"DIR" help:"Folder for local state, a cache of what Kafka holds (default: in the user's cache folder)."`
+	UntilCaughtUp bool            `help:"Exit once all that was in the input topics at the start has reached the results."`
+	HTTP          string          `name:"http" placeholder:"HOST:PORT" help:"Serve the page, the results and the metrics there."`
+	Guard         httpserve.Flags `embed:""`
 }
 
 func (r *runCommand) Run(ctx context.Context, shared *commands, log *slog.Logger) (err error) {
+	if r.HTTP == "" {
+		return r.withAggregator(ctx, shared, log, r.tally)
+	}
+	server, err := r.Guard.Listen(r.HTTP, log)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	return r.withAggregator(ctx, shared, log, func(ctx context.Context, a *aggregator.Aggregator) error {
+		mux := http.NewServeMux()
+		web.Register(mux, a, log)
+		fmt.Println("Page:", server.URL())
+		return server.ServeDuring(ctx, mux, func(ctx context.Context) error { return r.tally(ctx, a) })
+	})
+}
+
+func (r *runCommand) withAggregator(ctx context.Context, shared *commands, log *slog.Logger, use func(context.Context, *aggregator.Aggregator) error) (err error) {
 	if r.State == "" {
 		if r.State, err = aggregator.DefaultState(shared.Prefix); err != nil {
 			return err
@@ -36,15 +58,20 @@ func (r *runCommand) Run(ctx context.Context, shared *commands, log *slog.Logger
 	} else if err != nil {
 		return err
 	}
-	a, err := aggregator.New(p, r.Flags.Options(r.State, log))
+	options := r.Flags.Options(r.State, log)
+	options.View = r.HTTP != ""
+	a, err := aggregator.New(p, options)
 	if err != nil {
 		return err
 	}
-	defer func() {
-		if closeErr := a.Close(); closeErr != nil {
-			err = errors.Join(err, closeErr)
-		}
-	}()
+	err = use(ctx, a)
+	if closeErr := a.Close(); closeErr != nil {
+		return errors.Join(err, closeErr)
+	}
+	return err
+}
+
+func (r *runCommand) tally(ctx context.Context, a *aggregator.Aggregator) error {
 	if !r.UntilCaughtUp {
 		return a.Run(ctx, nil)
 	}

@@ -4,16 +4,22 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
 	"path/filepath"
 
+	"github.com/ordertally/ordertally/internal/httpserve"
 	"github.com/ordertally/ordertally/internal/ingest"
+	"github.com/ordertally/ordertally/internal/intake"
+	"github.com/ordertally/ordertally/internal/web"
 )
 
 type serveCommand struct {
 	brokerFlags
 	localFlags
-	Paths []string `arg:"" optional:"" name:"file" help:"Files to load at the start."`
+	HTTP  string          `name:"http" default:"127.0.0.1:8080" placeholder:"HOST:PORT" help:"Address of the page and of the routes that take and give records (default: ${default})."`
+	Guard httpserve.Flags `embed:""`
+	Paths []string        `arg:"" optional:"" name:"file" help:"Files to load at the start."`
 }
 
 func (s *serveCommand) Run(ctx context.Context, log *slog.Logger) error {
@@ -22,24 +28,36 @@ func (s *serveCommand) Run(ctx context.Context, log *slog.Logger) error {
 		return err
 	}
 	defer job.Close()
+	server, err := s.Guard.Listen(s.HTTP, log)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
 	var state string
 	if s.Data != "" {
 		state = filepath.Join(s.Data, "state")
 	}
 	return s.withBroker(ctx, log, func(addr string) error {
 		return s.withPipeline(ctx, addr, state, log, func(l local) error {
-			fmt.Println("Kafka:", addr)
-			return l.aggregator.Run(ctx, func(ctx context.Context) error {
-				if len(s.Paths) > 0 {
-					summary, err := job.Publish(ctx, l.publisher, os.Stderr)
-					if err != nil {
-						return err
-					}
-					fmt.Println(summary)
-				}
-				<-ctx.Done()
-				return nil
+			mux := http.NewServeMux()
+			web.Register(mux, l.aggregator, log)
+			intake.Register(mux, l.publisher, l.aggregator.Metrics().Registry, log)
+			fmt.Printf("Kafka: %s\nPage: %s\n", addr, server.URL())
+			return server.ServeDuring(ctx, mux, func(ctx context.Context) error {
+				return l.aggregator.Run(ctx, func(ctx context.Context) error { return s.loadAndStay(ctx, job, l) })
 			})
 		})
 	})
+}
+
+func (s *serveCommand) loadAndStay(ctx context.Context, job *ingest.Job, l local) error {
+	if len(s.Paths) > 0 {
+		summary, err := job.Publish(ctx, l.publisher, os.Stderr)
+		if err != nil {
+			return err
+		}
+		fmt.Println(summary)
+	}
+	<-ctx.Done()
+	return nil
 }

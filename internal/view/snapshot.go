@@ -20,7 +20,7 @@ type Snapshot struct {
 }
 
 // Read calls read with a snapshot, which is valid until it returns. It fails with ErrLoading unless the view is whole.
-func (v *View) Read(read func(Snapshot) error) error {
+func (v *View) Read(read func(Snapshot) error) (err error) {
 	v.reading.RLock()
 	defer v.reading.RUnlock()
 	v.mu.Lock()
@@ -30,7 +30,8 @@ func (v *View) Read(read func(Snapshot) error) error {
 	}
 	snapshot := v.store.Snapshot()
 	v.mu.Unlock()
-	return errors.Join(read(Snapshot{v.pipeline, snapshot}), snapshot.Close())
+	defer func() { err = errors.Join(err, snapshot.Close()) }() // also when a handler aborts
+	return read(Snapshot{v.pipeline, snapshot})
 }
 
 // Source returns the results in key order, with the offsets they reflect.

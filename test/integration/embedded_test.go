@@ -59,7 +59,7 @@ func TestServeCarriesOnAfterAStopAndAfterAKill(t *testing.T) {
 	g := workload.New(workload.Config{Seed: workload.Seed(t, 62), IDs: 500})
 
 	serveMore := func() *binaries.Command {
-		serve := p.Start("ordertally", "serve", "--listen", addr, "--data", "data", "--out", "out")
+		serve := p.Start("ordertally", "serve", "--listen", addr, "--http", "127.0.0.1:0", "--data", "data", "--out", "out")
 		running := []*binaries.Command{serve}
 		p.await("the broker to listen", running, func() error {
 			conn, err := net.Dial("tcp", addr)
