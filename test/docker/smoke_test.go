@@ -120,7 +120,7 @@ func (u user) awaitResults() {
 		}
 		return err
 	})
-	if page := u.mustRequest(http.MethodGet, u.page, "/", ""); !strings.Contains(page, "<title>") {
+	if page := u.mustRequest(http.MethodGet, u.page, "/", ""); !strings.HasPrefix(strings.ToLower(page), "<!doctype html>") {
 		u.t.Errorf("/ is not a page: %.200s", page)
 	}
 }
