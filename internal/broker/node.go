@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -79,6 +80,9 @@ func (l *logger) Logf(level kfake.LogLevel, format string, args ...any) {
 		return
 	}
 	detail := fmt.Sprintf(format, args...)
+	if level == kfake.LogLevelWarn && strings.Contains(detail, "EndTxn slow") { // said of anything over 5 ms
+		return
+	}
 	if level == kfake.LogLevelWarn {
 		l.out.Warn("embedded broker", "detail", detail)
 		return

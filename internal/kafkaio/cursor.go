@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"slices"
+	"time"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -19,6 +20,9 @@ type cursor struct {
 	stable    int64 // the last stable offset at the latest fetch; -1 before the first
 	fetching  bool
 
+	asked, stableAt time.Time // when the latest fetch, and the latest that was answered, were sent
+	current         time.Time // all that was committed by then has been delivered
+
 	fetched  []byte
 	aborted  []kmsg.FetchResponseTopicPartitionAbortedTransaction // not yet reached, by first offset
 	aborting map[int64]bool                                       // producers inside an aborted transaction
@@ -29,6 +33,7 @@ func (c *cursor) buffered() bool { return len(c.fetched) > 0 || c.records.left >
 
 func (c *cursor) load(p *kmsg.FetchResponseTopicPartition) {
 	c.fetched, c.stable, c.aborted, c.aborting = p.RecordBatches, p.LastStableOffset, p.AbortedTransactions, nil
+	c.stableAt = c.asked
 	if len(c.aborted) > 0 {
 		c.aborting = map[int64]bool{}
 		slices.SortFunc(c.aborted, func(a, b kmsg.FetchResponseTopicPartitionAbortedTransaction) int {

@@ -100,6 +100,19 @@ func (r *Reader) Lag() (lag int64) {
 	return lag
 }
 
+// Current returns the latest time by which all that was committed is known to have been delivered, or zero.
+func (r *Reader) Current() (oldest time.Time) {
+	for i, c := range r.cursors {
+		if c.position >= c.stable {
+			c.current = c.stableAt
+		}
+		if i == 0 || c.current.Before(oldest) {
+			oldest = c.current
+		}
+	}
+	return oldest
+}
+
 // Wait returns when there is something to deliver, or after limit. It fails when a partition cannot be read: at
 // once if no retry would help, and otherwise when the client's timeout has passed.
 func (r *Reader) Wait(ctx context.Context, limit time.Duration) (ready bool, err error) {
@@ -241,7 +254,7 @@ func (r *Reader) start(address string, partitions []Partition) {
 		var topic kmsg.FetchRequestTopic
 		for _, index := range indexes {
 			c := r.index[Partition{name, index}]
-			c.fetching, topic.TopicID = true, c.topicID
+			c.fetching, c.asked, topic.TopicID = true, time.Now(), c.topicID
 			result.cursors = append(result.cursors, c)
 			p := kmsg.NewFetchRequestTopicPartition()
 			p.Partition, p.FetchOffset, p.PartitionMaxBytes = index, c.position, fetchPartitionBytes

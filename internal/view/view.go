@@ -40,6 +40,9 @@ func Open(p *pipeline.Pipeline, folder *store.Folder, log *slog.Logger) (*View, 
 		return nil, err
 	}
 	v := &View{pipeline: p, log: log, store: s, changed: make(chan struct{})}
+	if p.TombstoneLife < time.Minute {
+		log.Warn("the result topics' delete.retention.ms is under a minute, so files and queries can miss deletions")
+	}
 	if current := s.Meta().Current; !current.IsZero() && time.Since(current) > p.TombstoneLife/2 {
 		return v, s.Wipe() // it may have missed tombstones that are gone now
 	}
@@ -105,18 +108,19 @@ func (v *View) follow(ctx context.Context) error {
 		reader.Add(v.pipeline.Changelog(v.pipeline.SpaceOf(p)), p.Index, meta.Offsets.Of(p))
 	}
 	for wait := time.Duration(0); ; wait = time.Second {
-		// The floor keeps a topic that drops tombstones at once from making the view start over for ever.
-		if time.Since(meta.Current.Round(0)) > max(v.pipeline.TombstoneLife/2, 10*time.Minute) {
-			return errOutdated
-		}
 		batch := v.store.NewBatch()
 		before := reader.Positions()
 		if err := reader.Poll(ctx, wait, func(r *kafkaio.Record) error { return v.copy(r, batch) }); err != nil {
 			return err
 		}
+		// By the wall clock, which also runs while the machine sleeps. The floor keeps a topic that drops tombstones
+		// at once from making the view start over for ever.
+		if time.Since(meta.Current.Round(0)) > max(v.pipeline.TombstoneLife/2, 30*time.Second) {
+			return errOutdated
+		}
 		whole, positions := reader.Reached(ends), reader.Positions()
-		if whole && reader.Lag() == 0 {
-			meta.Current = time.Now()
+		if current := reader.Current(); current.After(meta.Current) {
+			meta.Current = current
 		}
 		moved := !maps.Equal(before, positions)
 		if meta.Offsets = pipeline.Nest(positions); moved || wait == 0 || meta.Current.Sub(v.store.Meta().Current) > time.Minute {

@@ -118,6 +118,12 @@ func (w *Witness) client(opts ...kgo.Opt) *kgo.Client {
 	return client
 }
 
+// Admin makes an administrative call, again and again until it succeeds.
+func (w *Witness) Admin(what string, call func(context.Context, *kadm.Client) error) {
+	w.t.Helper()
+	w.await(what, call)
+}
+
 // admin uses a new client each time, so that no answer comes from cached metadata.
 func (w *Witness) admin(call func(context.Context, *kadm.Client) error) error {
 	client := w.client()
