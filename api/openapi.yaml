@@ -1,0 +1,401 @@
+openapi: 3.1.0
+info:
+  title: ordertally
+  version: "1"
+  description: >-
+    `ingest serve` has the routes tagged ingest, `aggregator --http` those tagged aggregator, and `ordertally serve`
+    all of them. An id or an address in a path is percent-encoded.
+  license: {name: MIT, identifier: MIT}
+servers:
+  - {url: "http://127.0.0.1:8080", description: ordertally serve}
+  - {url: "http://127.0.0.1:8081", description: ingest serve}
+tags:
+  - {name: ingest, description: Publishing to the input topics.}
+  - {name: aggregator, description: Reading results. Any aggregator answers for any key.}
+security:
+  - token: []
+  - {}
+
+paths:
+  /v1/orders:
+    post:
+      operationId: publishOrders
+      tags: [ingest]
+      summary: Publish orders, each of which replaces any earlier version
+      requestBody:
+        required: true
+        description: At most 16 MiB. The body's shape decides how it is read, not its Content-Type.
+        content:
+          application/json:
+            schema:
+              oneOf:
+                - $ref: schemas/orders.json
+                - {type: array, items: {$ref: schemas/orders.json}}
+          application/jsonl:
+            schema: {type: string, description: An order on each line.}
+      responses:
+        "200": {$ref: "#/components/responses/Published"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "502": {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Unacknowledged"}
+  /v1/items:
+    post:
+      operationId: publishItems
+      tags: [ingest]
+      summary: Publish items, of which each order keeps the dearest
+      requestBody:
+        required: true
+        description: At most 16 MiB. The body's shape decides how it is read, not its Content-Type.
+        content:
+          application/json:
+            schema:
+              oneOf:
+                - $ref: schemas/items.json
+                - {type: array, items: {$ref: schemas/items.json}}
+          application/jsonl:
+            schema: {type: string, description: An item on each line.}
+      responses:
+        "200": {$ref: "#/components/responses/Published"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "502": {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Unacknowledged"}
+  /v1/orders/{id}:
+    delete:
+      operationId: deleteOrder
+      tags: [ingest]
+      summary: Delete an order and its items
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string, maxLength: 256}}
+      responses:
+        "200":
+          description: Kafka has acknowledged a tombstone on both input topics, whether or not there was such an order.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [deleted]
+                additionalProperties: false
+                properties:
+                  deleted: {type: string, description: "The id, trimmed and NFC-normalised."}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "502": {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Unacknowledged"}
+
+  /v1/addresses:
+    get:
+      operationId: listAddresses
+      tags: [aggregator]
+      summary: The address totals, sorted and paged
+      parameters:
+        - {name: sort, in: query, schema: {enum: [address, total, orders, paid, refund], default: total}}
+        - {name: order, in: query, description: "By default asc for address, and desc otherwise.", schema: {enum: [asc, desc]}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+        - {name: offset, in: query, schema: {type: integer, minimum: 0, maximum: 100000, default: 0}}
+      responses:
+        "200":
+          description: A page. Ties are in order of address.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/AddressPage"}}
+        "400": {$ref: "#/components/responses/BadParameter"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failed"}
+  /v1/addresses/{address}:
+    get:
+      operationId: getAddress
+      tags: [aggregator]
+      summary: One address's totals
+      parameters:
+        - {name: address, in: path, required: true, schema: {type: string, maxLength: 1024}}
+      responses:
+        "200":
+          description: The value on the address-totals topic.
+          content:
+            application/json: {schema: {$ref: schemas/address-totals.json}}
+        "400": {$ref: "#/components/responses/BadParameter"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failed"}
+  /v1/max-cost/{orderId}:
+    get:
+      operationId: getMaxCost
+      tags: [aggregator]
+      summary: One order's dearest item
+      parameters:
+        - {name: orderId, in: path, required: true, schema: {type: string, maxLength: 256}}
+      responses:
+        "200":
+          description: The value on the max-cost topic.
+          content:
+            application/json: {schema: {$ref: schemas/max-cost.json}}
+        "400": {$ref: "#/components/responses/BadParameter"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failed"}
+  /v1/downloads/{file}:
+    get:
+      operationId: download
+      tags: [aggregator]
+      summary: A whole result
+      parameters:
+        - name: file
+          in: path
+          required: true
+          schema: {enum: [max-cost.csv, max-cost.jsonl, address-totals.csv, address-totals.jsonl]}
+      responses:
+        "200":
+          description: The file. The connection breaks if it cannot be sent whole.
+          content:
+            text/csv: {schema: {type: string}}
+            application/jsonl: {schema: {type: string}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failed"}
+  /v1/status:
+    get:
+      operationId: getStatus
+      tags: [aggregator]
+      summary: The progress of all shards
+      responses:
+        "200":
+          description: The status, which is shared between the requests of one second.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Status"}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/dead-letters:
+    get:
+      operationId: listDeadLetters
+      tags: [aggregator]
+      summary: The latest dead letters
+      parameters:
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100, default: 20}}
+      responses:
+        "200":
+          description: The newest first, each origin once.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/DeadLetters"}}
+        "400": {$ref: "#/components/responses/BadParameter"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /:
+    get:
+      operationId: getPage
+      tags: [aggregator]
+      summary: The page, which holds no data and asks for the token
+      security: []
+      responses:
+        "200":
+          description: The page.
+          content:
+            text/html: {schema: {type: string}}
+        "403": {$ref: "#/components/responses/Forbidden"}
+  /assets/{file}:
+    get:
+      operationId: getAsset
+      tags: [aggregator]
+      summary: A file of the page
+      security: []
+      parameters:
+        - {name: file, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The file.
+          content:
+            text/javascript: {schema: {type: string}}
+            text/css: {schema: {type: string}}
+            text/html: {schema: {type: string}}
+            image/svg+xml: {schema: {type: string}}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: There is no such file.
+          content:
+            text/plain: {schema: {type: string}}
+
+  /metrics:
+    get:
+      operationId: getMetrics
+      tags: [ingest, aggregator]
+      summary: This process's metrics
+      responses:
+        "200":
+          description: Prometheus's text format.
+          content:
+            text/plain: {schema: {type: string}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+  /healthz:
+    get:
+      operationId: getHealth
+      tags: [ingest, aggregator]
+      summary: Whether the process is up
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Healthy"}
+  /readyz:
+    get:
+      operationId: getReadiness
+      tags: [ingest, aggregator]
+      summary: Whether the process can do its work
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Healthy"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: Needed when the server has ORDERTALLY_HTTP_TOKEN or --http-token-file.
+
+  responses:
+    Published:
+      description: Kafka has acknowledged every record.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [published]
+            additionalProperties: false
+            properties:
+              published: {type: integer, minimum: 0}
+    Healthy:
+      description: All is well.
+      content:
+        application/json:
+          schema: {type: object, required: [status], additionalProperties: false, properties: {status: {const: ok}}}
+    BadRequest:
+      description: The request is wrong, and nothing of it was published.
+      content: &problem
+        application/json: {schema: {$ref: "#/components/schemas/Problem"}}
+    Unauthorized:
+      description: The bearer token is missing or wrong.
+      headers:
+        WWW-Authenticate: {required: true, schema: {const: Bearer}}
+      content: *problem
+    Forbidden:
+      description: Another web page sent the request, or a server with no token does not know the name in Host.
+      content: *problem
+    TooLarge:
+      description: The body is larger than 16 MiB, and nothing of it was published.
+      content: *problem
+    Refused:
+      description: Kafka refused for a cause that a retry will not mend, such as a missing ACL. Part may have been published.
+      content: *problem
+    Unacknowledged:
+      description: Kafka is away or the queue is full. Part may have been published; sending it all again counts nothing twice.
+      headers: &retry
+        Retry-After: {required: true, description: Seconds., schema: {type: integer}}
+      content: *problem
+    BadParameter:
+      description: A parameter is wrong.
+      content: *problem
+    NotFound:
+      description: There is no such result.
+      content: *problem
+    Failed:
+      description: A 500. The aggregator cannot read its copy of the results, and its log has the cause.
+      content: *problem
+    Unavailable:
+      description: Kafka is away, or the aggregator is still loading.
+      headers: *retry
+      content: *problem
+
+  schemas:
+    Problem:
+      type: object
+      required: [error]
+      additionalProperties: false
+      properties:
+        error: {type: string, minLength: 1}
+        index: {type: integer, minimum: 0, description: "Of the bad record in the request, from 0."}
+    AddressPage:
+      type: object
+      required: [addresses, count, offset, limit, overall]
+      additionalProperties: false
+      properties:
+        addresses: {type: array, items: {$ref: schemas/address-totals.json}}
+        count: {type: integer, minimum: 0, description: Of all addresses.}
+        offset: {type: integer, minimum: 0}
+        limit: {type: integer, minimum: 1}
+        overall:
+          description: The sums of all addresses.
+          type: object
+          required: [total, orders, paid, refund]
+          additionalProperties: false
+          properties:
+            total: {$ref: "schemas/address-totals.json#/$defs/sum"}
+            orders: {type: integer, minimum: 0}
+            paid: {$ref: "schemas/address-totals.json#/$defs/sum"}
+            refund: {$ref: "schemas/address-totals.json#/$defs/sum"}
+    Status:
+      type: object
+      required: [prefix, pipeline, currency, currencies, warning, lag, counts, shards, ready, version]
+      additionalProperties: false
+      properties:
+        prefix: {type: string}
+        pipeline: {type: string, description: Changes with every reset.}
+        currency: {type: string, description: "The one that is enforced, or blank."}
+        currencies: {type: array, items: {type: string}, description: Those that records have named.}
+        warning: {type: string, description: "What a reader of the results should know, or blank."}
+        lag: {type: integer, minimum: 0, description: Offsets yet to read; 0 once caught up.}
+        counts: {$ref: "schemas/positions.json#/properties/counts"}
+        shards: {type: array, items: {$ref: "#/components/schemas/Shard"}}
+        ready: {type: boolean, description: Of the aggregator that answers.}
+        version: {type: string}
+    Shard:
+      type: object
+      required: [shard, owner, lag, counts, partitions]
+      additionalProperties: false
+      properties:
+        shard: {type: integer, minimum: 0}
+        owner: {type: string, description: "The aggregator that holds it, or blank."}
+        lag: {type: integer, minimum: 0}
+        counts: {$ref: "schemas/positions.json#/properties/counts"}
+        partitions:
+          type: array
+          items:
+            type: object
+            required: [topic, partition, position, end]
+            additionalProperties: false
+            properties:
+              topic: {type: string}
+              partition: {type: integer, minimum: 0}
+              position: {type: integer, minimum: 0}
+              end: {type: integer, minimum: 0, description: The high watermark.}
+    DeadLetters:
+      type: object
+      required: [deadLetters]
+      additionalProperties: false
+      properties:
+        deadLetters:
+          type: array
+          items:
+            type: object
+            required: [origin, reason, key, value, truncated, time]
+            additionalProperties: false
+            properties:
+              origin: {type: string, description: "topic[partition]@offset, or file:line."}
+              reason: {type: string}
+              key: {type: string, description: "Its first 2,000 bytes."}
+              value: {type: string, description: "Its first 2,000 bytes."}
+              truncated: {type: boolean}
+              time: {type: string, format: date-time}
