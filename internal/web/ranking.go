@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 	"sync"
@@ -12,7 +13,7 @@ import (
 )
 
 const (
-	// A ranking keeps at least shallowest rows, so that the next pages need no scan, and at most deepest.
+	// A scan keeps at least shallowest rows, so that the next pages need no other, and at most deepest.
 	shallowest = 1000
 	deepest    = 100_000
 	// staleFactor keeps scanning under a tenth of a core: a ranking is used for that many times as long as it took.
@@ -51,57 +52,120 @@ type overall struct {
 	Refund order.Amount `json:"refund"`
 }
 
-// ranked is the first rows in some order, and the sums of all.
+// ranked is a run of rows in some order, and the sums of all.
 type ranked struct {
+	by      sorting
+	start   int // the rank of rows[0]
 	rows    []order.AddressTotal
 	count   int
 	overall overall
+	offsets []int64
+}
 
-	offsets   []int64
+func (r ranked) end() int { return r.start + len(r.rows) }
+
+func (r ranked) holds(offset, limit int) bool {
+	return offset >= r.count || r.start <= offset && min(offset+limit, r.count) <= r.end()
+}
+
+func (r ranked) page(offset, limit int) []order.AddressTotal {
+	if offset >= r.count {
+		return []order.AddressTotal{}
+	}
+	return r.rows[offset-r.start : min(offset+limit, r.count)-r.start]
+}
+
+// window is the last scan of one kind. Requests that come during a scan wait, and share it.
+type window struct {
+	mu        sync.Mutex
+	last      ranked
 	goodUntil time.Time
 }
 
-// ranking shares scans of the addresses between requests.
+// ranking shares scans of the addresses between requests. Each sorting keeps its first rows. All deeper pages share
+// one window, which bounds memory and keeps them from holding up the first pages.
 type ranking struct {
-	mu   sync.Mutex
-	last map[sorting]ranked
+	fronts map[sorting]*window
+	deep   window
+	depth  int // the most rows in a window; more than a page
 }
 
-// first returns at least the first n rows, if there are as many.
-func (r *ranking) first(n int, by sorting, result resultfile.Result[order.AddressTotal]) (ranked, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	last, known := r.last[by]
-	if known && len(last.rows) >= min(n, last.count) && (slices.Equal(last.offsets, result.Offsets) || time.Now().Before(last.goodUntil)) {
-		return last, nil
+func newRanking(depth int) *ranking {
+	r := &ranking{fronts: map[sorting]*window{}, depth: depth}
+	for key := range sortKeys {
+		r.fronts[sorting{key, false}], r.fronts[sorting{key, true}] = &window{}, &window{}
 	}
-	began, compare := time.Now(), by.compare()
-	n = max(n, shallowest)
-	next := ranked{rows: []order.AddressTotal{}, offsets: result.Offsets}
+	return r
+}
+
+// around returns a run that holds a page.
+func (r *ranking) around(ctx context.Context, offset, limit int, by sorting, result resultfile.Result[order.AddressTotal]) (ranked, error) {
+	w, size := r.fronts[by], shallowest
+	if offset+limit > shallowest {
+		w, size = &r.deep, min(4*(offset+limit), r.depth)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	run := w.last
+	current := run.by == by && slices.Equal(run.offsets, result.Offsets)
+	if run.by == by && run.holds(offset, limit) && (current || time.Now().Before(w.goodUntil)) {
+		return run, nil
+	}
+	if !current || offset < run.start {
+		run = ranked{}
+	}
+	began := time.Now()
+	for {
+		if err := ctx.Err(); err != nil {
+			return ranked{}, err
+		}
+		// Each scan goes on from the last one, up to the page.
+		var after *order.AddressTotal
+		start := min(offset, run.end())
+		if start > run.start {
+			after = &run.rows[start-run.start-1]
+		} else {
+			start = 0
+		}
+		var err error
+		if run, err = scan(result, by, after, size); err != nil {
+			return ranked{}, err
+		}
+		run.start = start
+		w.last, w.goodUntil = run, time.Time{}
+		if run.holds(offset, limit) {
+			break
+		}
+	}
+	if took := time.Since(began); took > quickScan && run.count > shallowest {
+		w.goodUntil = time.Now().Add(staleFactor * took)
+	}
+	return run, nil
+}
+
+// scan reads every address, and keeps the first n that come after a row, or the very first if that is nil.
+func scan(result resultfile.Result[order.AddressTotal], by sorting, after *order.AddressTotal, n int) (ranked, error) {
+	run, compare, trimmed := ranked{by: by, offsets: result.Offsets}, by.compare(), false
 	trim := func() {
-		slices.SortFunc(next.rows, compare)
-		next.rows = next.rows[:min(n, len(next.rows))]
+		slices.SortFunc(run.rows, compare)
+		run.rows, trimmed = run.rows[:min(n, len(run.rows))], true
 	}
 	for row, err := range result.Rows {
 		if err != nil {
 			return ranked{}, err
 		}
-		sum := next.overall
-		next.overall = overall{sum.Total.Add(row.Total), sum.Orders + row.Orders, sum.Paid.Add(row.Paid), sum.Refund.Add(row.Refund)}
+		sum := run.overall
+		run.overall = overall{sum.Total.Add(row.Total), sum.Orders + row.Orders, sum.Paid.Add(row.Paid), sum.Refund.Add(row.Refund)}
+		run.count++
 		// After the first trim, the nth row is the one to beat.
-		if next.count++; next.count <= 2*n || compare(row, next.rows[n-1]) < 0 {
-			if next.rows = append(next.rows, row); len(next.rows) == 2*n {
-				trim()
-			}
+		if after != nil && compare(row, *after) <= 0 || trimmed && compare(row, run.rows[n-1]) > 0 {
+			continue
+		}
+		if run.rows = append(run.rows, row); len(run.rows) == 2*n {
+			trim()
 		}
 	}
 	trim()
-	if took := time.Since(began); took > quickScan && next.count > shallowest {
-		next.goodUntil = time.Now().Add(staleFactor * took)
-	}
-	if r.last == nil {
-		r.last = map[sorting]ranked{}
-	}
-	r.last[by] = next
-	return next, nil
+	run.rows = slices.Clone(run.rows) // lets go of the rows that lost
+	return run, nil
 }

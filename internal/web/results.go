@@ -13,7 +13,10 @@ import (
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
-const largestPage = 1000
+const (
+	largestPage   = 1000
+	largestOffset = 100_000_000
+)
 
 type addressPage struct {
 	Addresses []order.AddressTotal `json:"addresses"`
@@ -32,19 +35,18 @@ func (s *server) listAddresses(w http.ResponseWriter, r *http.Request) error {
 		return problem{http.StatusBadRequest, errors.New("order must be asc or desc")}
 	}
 	limit, limitErr := number(r, "limit", 100, 1, largestPage)
-	offset, offsetErr := number(r, "offset", 0, 0, deepest)
+	offset, offsetErr := number(r, "offset", 0, 0, largestOffset)
 	if err := cmp.Or(limitErr, offsetErr); err != nil {
 		return err
 	}
 	by := sorting{key, direction == "desc" || direction == "" && key != "address"}
 	var top ranked
 	err := s.aggregator.View.Read(func(snapshot view.Snapshot) (err error) {
-		top, err = s.ranking.first(offset+limit, by, snapshot.Source().AddressTotals)
+		top, err = s.ranking.around(r.Context(), offset, limit, by, snapshot.Source().AddressTotals)
 		return err
 	})
 	if err == nil {
-		rows := top.rows[min(offset, len(top.rows)):min(offset+limit, len(top.rows))]
-		httpserve.JSON(w, http.StatusOK, addressPage{rows, top.count, offset, limit, top.overall})
+		httpserve.JSON(w, http.StatusOK, addressPage{top.page(offset, limit), top.count, offset, limit, top.overall})
 	}
 	return err
 }

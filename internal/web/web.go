@@ -2,6 +2,7 @@
 package web
 
 import (
+	"context"
 	"embed"
 	"errors"
 	"fmt"
@@ -25,14 +26,14 @@ type server struct {
 	aggregator *aggregator.Aggregator
 	log        *slog.Logger
 
-	ranking     ranking
+	ranking     *ranking
 	status      recent[pipeline.Status]
 	deadLetters recent[[]pipeline.DeadLetter]
 }
 
 // Register adds the routes. The aggregator must keep a view.
 func Register(mux *http.ServeMux, a *aggregator.Aggregator, log *slog.Logger) {
-	s := &server{aggregator: a, log: log}
+	s := &server{aggregator: a, log: log, ranking: newRanking(deepest)}
 	registry := a.Metrics().Registry
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
@@ -61,7 +62,7 @@ func (s *server) handle(route func(http.ResponseWriter, *http.Request) error) ht
 			httpserve.Error(w, p.status, p.Error())
 		} else if view.Passing(err) {
 			httpserve.Error(w, http.StatusServiceUnavailable, view.ErrLoading.Error())
-		} else if err != nil {
+		} else if err != nil && !errors.Is(err, context.Canceled) { // else the client has gone
 			s.log.Error("cannot answer a request", "route", r.Pattern, "error", err)
 			httpserve.Error(w, http.StatusInternalServerError, "the aggregator's log has the cause")
 		}

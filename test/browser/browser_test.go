@@ -7,9 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
 	"github.com/ordertally/ordertally/internal/testkit/checkout"
@@ -33,9 +35,49 @@ func open(t *testing.T, url string) tab {
 	ctx, cancel = chromedp.NewContext(ctx)
 	t.Cleanup(cancel)
 	b := tab{t, ctx}
+	b.watch(url)
 	b.do(chromedp.EmulateViewport(1200, 760), chromedp.Navigate(url))
-	b.eval(`window.faults = []; for (const type of ["error", "unhandledrejection", "securitypolicyviolation"]) addEventListener(type, () => faults.push(type))`)
 	return b
+}
+
+// watch fails the test on any request to another origin, and on anything in the console but a failed call of the API.
+func (b tab) watch(origin string) {
+	ctx, stop := context.WithCancel(b.ctx)
+	b.do() // starts the browser, which must outlive ctx
+	messages, requests := chromedp.Console(ctx), chromedp.Events(ctx, network.RequestWillBeSent)
+	var readers sync.WaitGroup
+	seen := 0
+	readers.Go(func() {
+		for message, err := range messages {
+			refused := strings.HasPrefix(message.Text, "Failed to load resource") && strings.HasPrefix(message.URL, origin+"/v1/")
+			if err == nil && !refused {
+				b.t.Errorf("the console shows: %v", message)
+			}
+		}
+	})
+	readers.Go(func() {
+		for event, err := range requests {
+			if err != nil {
+				return
+			}
+			if seen++; !strings.HasPrefix(strings.TrimPrefix(event.Request.URL, "blob:"), origin+"/") {
+				b.t.Errorf("the page asked for %s", event.Request.URL)
+			}
+		}
+	})
+	b.t.Cleanup(func() {
+		stop()
+		if readers.Wait(); seen == 0 {
+			b.t.Error("no request was seen")
+		}
+	})
+}
+
+func (b tab) expect(script, want string) {
+	b.t.Helper()
+	if got := b.eval(script); got != want {
+		b.t.Errorf("%s is %q, want %q", script, got, want)
+	}
 }
 
 func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
@@ -61,6 +103,22 @@ func (b tab) see(selector, want string) {
 		got := b.eval(fmt.Sprintf(`{ const e = document.querySelector(%q); e?.checkVisibility() ? e.innerText : "(not shown)" }`, selector))
 		if !strings.Contains(got, want) {
 			return fmt.Errorf("it shows %q, want %q", got, want)
+		}
+		return nil
+	})
+}
+
+// awaitPollsAfter waits until the page has had an answer about addresses that holds text, and has then polled again.
+func (b tab) awaitPollsAfter(text string) {
+	b.t.Helper()
+	b.eval(`window.answers = []; window.plainFetch ??= fetch; window.fetch = async (path, options) => {
+		const response = await plainFetch(path, options);
+		if (path.startsWith("/v1/addresses")) answers.push(await response.clone().text());
+		return response;
+	}`)
+	poll.Until(b.t, "two polls", func() error {
+		if b.eval(fmt.Sprintf(`answers.filter((a) => a.includes(%q)).length > 1`, text)) != "true" {
+			return fmt.Errorf("no two answers hold %q", text)
 		}
 		return nil
 	})

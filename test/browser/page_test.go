@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/chromedp/cdproto/browser"
@@ -52,15 +51,19 @@ func TestPage(t *testing.T) {
 	w, page := witness.New(t, where[1]), open(t, where[2])
 
 	page.see("#login", "token")
-	page.submit("#token", "wrong")
+	page.expect(`document.activeElement.id`, "token")
+	page.submit("#token", "错误")
 	page.see("#notice", "wrong")
 	page.picture("locked")
 	page.submit("#token", "sesame")
 	page.see("#empty", "No orders yet")
+	page.see("#send-order", where[2]+"/v1/orders")
 	page.see("#state", "Live")
+	page.do(chromedp.Navigate(where[2])) // the tab keeps the token
+	page.see("#empty", "No orders yet")
 	page.picture("empty")
 
-	const markup = `<script>faults.push("ran")</script><img src=x onerror=faults.push("ran")>`
+	const markup = `<script>console.error("ran")</script><img src=x onerror=console.error("ran")>`
 	orders := messages(
 		`{"orderId":"a","total":"12345678901234567.89","address":"上海"}`, `{"orderId":"b","total":"0.005","address":"上海"}`,
 		fmt.Sprintf(`{"orderId":"c","total":"900","address":%q}`, markup), `{"orderId":"d","total":"<b>1</b>","address":"x"}`)
@@ -75,8 +78,20 @@ func TestPage(t *testing.T) {
 	page.see("#letters", `total "<b>1</b>" is not an amount`)
 	page.see("#shards tbody", "0 1 2 3")
 
-	page.do(chromedp.Click(chromedp.CSS("#next")))
+	page.eval(`getSelection().selectAllChildren(document.querySelector("#totals tbody tr:nth-child(3) td"))`)
+	page.see("#state", "Paused")
+	w.Producer().Send("ordertally.orders", messages(
+		`{"orderId":"e","total":"100","address":"区05","currency":"CNY"}`, `{"orderId":"f","total":"100","address":"区05","currency":"EUR"}`))
+	page.awaitPollsAfter(`"total":"205"`)
+	page.expect(`getSelection()`, "区24")
+	page.eval(`getSelection().removeAllRanges()`)
+	page.see("#totals tbody tr:nth-child(3)", "区05\t205.00")
+	page.see("#warning", "EUR")
+
+	page.do(chromedp.SendKeys(chromedp.CSS("#next"), "\r"))
 	page.see("#range", "21–27 of 27")
+	page.awaitPollsAfter("")
+	page.expect(`document.activeElement.id`, "next")
 	page.do(chromedp.Click(chromedp.CSS(`[data-sort="total"]`)))
 	page.see("#totals tbody tr", "区00\t0.00")
 	page.do(chromedp.Click(chromedp.CSS(`[data-sort="address"]`)))
@@ -102,6 +117,7 @@ func TestPage(t *testing.T) {
 	held.Begin()
 	held.Send("ordertally.orders", slices.Repeat(messages("{}"), 500))
 	page.see("#state", "Catching up")
+	page.picture("catching-up")
 	held.End(kgo.TryAbort)
 	page.see("#state", "Live")
 
@@ -123,12 +139,4 @@ func TestPage(t *testing.T) {
 	page.do(chromedp.EmulateViewport(1200, 760))
 	page.see("#state", "Disconnected")
 	page.picture("disconnected")
-	if faults := page.eval(`faults`); faults != "" {
-		t.Errorf("the page met: %s", faults)
-	}
-	for name := range strings.FieldsSeq(page.eval(`performance.getEntriesByType("resource").map((r) => r.name).join(" ")`)) {
-		if !strings.HasPrefix(name, where[2]+"/") {
-			t.Errorf("the page asked for %s", name)
-		}
-	}
 }

@@ -2,7 +2,9 @@
 const $ = (id) => document.getElementById(id);
 const pageSize = 20;
 const listing = { sort: "total", order: "desc", offset: 0 };
+const trendLength = 60;
 let samples = [];
+let rates = [];
 
 const count = (n) => n.toLocaleString("en-US");
 
@@ -29,9 +31,11 @@ function fill(parent, rowTag, cells, rows) {
   });
 }
 
-async function request(path, signal = AbortSignal.timeout(10000)) {
+async function request(path, signal = AbortSignal.timeout(30000)) {
   const token = sessionStorage.getItem("token");
-  const response = await fetch(path, { signal, headers: token ? { Authorization: `Bearer ${token}` } : {} });
+  // A header holds bytes, and fetch throws on any character that is not one.
+  const headers = token ? { Authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(token))}` } : {};
+  const response = await fetch(path, { signal, headers });
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({ error: response.statusText }));
   throw Object.assign(new Error(problem.error), { status: response.status });
@@ -44,24 +48,26 @@ function showState(state, label, notice = "") {
   setText($("state"), label);
   setText($("notice"), notice);
   $("notice").hidden = !notice;
+  $("notice").classList.toggle("mild", state === "catching-up");
   $("login").hidden = state !== "locked";
   $("main").hidden = state === "locked";
   $("main").classList.toggle("outdated", state === "disconnected");
 }
 
-async function showAddresses() {
-  const query = () => String(new URLSearchParams({ ...listing, limit: pageSize }));
-  const asked = query();
-  const page = await get(`/v1/addresses?${asked}`);
-  if (asked !== query()) return; // the user has moved on
+const addressesPath = () => `/v1/addresses?${new URLSearchParams({ ...listing, limit: pageSize })}`;
+
+function showAddresses(page, behind) {
   if (page.offset > 0 && page.offset >= page.count) return turn({ offset: 0 });
 
   setText($("money"), money(page.overall.total));
   setText($("orders"), count(page.overall.orders));
-  $("empty").hidden = page.count > 0;
+  setText($("paid"), `${money(page.overall.paid)} paid`);
+  setText($("places"), `at ${count(page.count)} ${page.count === 1 ? "address" : "addresses"}`);
+  $("loading").hidden = page.count > 0 || !behind;
+  $("empty").hidden = page.count > 0 || behind;
   $("totals").hidden = $("pages").hidden = page.count === 0;
   const body = $("totals").tBodies[0];
-  fill(body, "tr", [["td"], ["td", "number"], ["td", "number"], ["td", "number wide"], ["td", "number wide"]],
+  fill(body, "tr", [["td"], ["td", "number"], ["td", "number"], ["td", "number"], ["td", "number"]],
     page.addresses.map((a) => [a.address, money(a.total), count(a.orders), money(a.paid), money(a.refund)]));
   const sizes = page.addresses.map((a) => Math.max(0, Number(a[listing.sort === "address" ? "total" : listing.sort])));
   sizes.forEach((size, i) => body.rows[i].cells[0].style.setProperty("--share", `${100 * size / (Math.max(...sizes) || 1)}%`));
@@ -71,8 +77,8 @@ async function showAddresses() {
   }
   const last = page.offset + page.addresses.length;
   setText($("range"), `${count(page.offset + 1)}–${count(last)} of ${count(page.count)}`);
-  $("previous").disabled = page.offset === 0;
-  $("next").disabled = last >= page.count;
+  $("previous").ariaDisabled = String(page.offset === 0);
+  $("next").ariaDisabled = String(last >= page.count);
 }
 
 // showStatus returns how many records a second were read over the last few seconds.
@@ -82,11 +88,15 @@ function showStatus(status) {
   samples = [...samples.filter((s) => now.at - s.at < 8000 && s.read <= now.read), now];
   const rate = 1000 * (now.read - samples[0].read) / (now.at - samples[0].at) || 0;
   setText($("rate"), count(Math.round(rate)));
+  rates = [...rates, rate].slice(-trendLength);
+  const peak = Math.max(1, ...rates);
+  $("trend").setAttribute("points", rates.map((r, i) => `${(trendLength - 1) * i / (rates.length - 1 || 1)},${20 - 18 * r / peak}`).join(" "));
   setText($("lag"), count(status.lag));
+  setText($("read"), `${count(now.read)} records read`);
   setText($("prefix"), [status.prefix === "ordertally" ? "" : status.prefix, status.currency].join(" "));
   setText($("warning"), status.warning && `Warning: ${status.warning}`);
   $("warning").hidden = !status.warning;
-  setText($("counts"), `${count(counts.replaced)} replaced, ${count(counts.deleted)} deleted, ${count(counts.stale)} stale, ${count(counts.strays)} strays`);
+  setText($("counts"), `${count(counts.replaced)} replaced, ${count(counts.deleted)} deleted, ${count(counts.stale)} stale, ${count(counts.strays)} strays, ${count(counts.dead)} dead`);
   fill($("shards").tBodies[0], "tr", [["td"], ["td"], ["td", "number"]],
     [...Map.groupBy(status.shards, (s) => s.owner)].map(([owner, shards]) =>
       [owner || "nobody", shards.map((s) => s.shard).join(" "), count(shards.reduce((sum, s) => sum + s.lag, 0))]));
@@ -96,27 +106,59 @@ function showStatus(status) {
 function showDeadLetters({ deadLetters }) {
   $("no-letters").hidden = deadLetters.length > 0;
   fill($("letters"), "li", [["span"], ["code"], ["span", "quiet"]],
-    deadLetters.map((d) => [d.reason, d.value, `${d.origin}, ${new Date(d.time).toLocaleString()}`]));
+    deadLetters.map((d) => [d.reason, (d.value || d.key) + (d.truncated ? "…" : ""), `${d.origin}, ${new Date(d.time).toLocaleString()}`]));
 }
 
-async function refresh() {
-  const [status, addresses, letters] = await Promise.allSettled([get("/v1/status"), showAddresses(), get("/v1/dead-letters?limit=5")]);
-  if (letters.value) showDeadLetters(letters.value);
-  if (status.value) {
-    const rate = showStatus(status.value);
-    const behind = !status.value.ready || addresses.reason || status.value.lag > Math.max(100, rate);
-    return behind ? showState("catching-up", "Catching up") : showState("live", "Live");
+function showFirstSteps({ prefix }) {
+  const authorisation = sessionStorage.getItem("token") ? ` -H "Authorization: Bearer $TOKEN"` : "";
+  setText($("send-file"), `ingest ${prefix === "ordertally" ? "" : `--prefix ${prefix} `}orders.csv`);
+  setText($("send-order"), `curl ${location.origin}/v1/orders${authorisation} \\\n  -d '{"orderId":"1","total":"21","address":"上海"}'`);
+}
+
+function showFailure(error) {
+  if (error.status === 401) {
+    const asking = !$("login").hidden;
+    showState("locked", "Locked", sessionStorage.getItem("token") ? "That token is wrong." : "");
+    if (!asking) $("token").focus();
+    return;
   }
-  const { reason } = status;
-  if (reason.status === 401) return showState("locked", "Locked", sessionStorage.getItem("token") ? "That token is wrong." : "");
+  samples = [];
   setText($("rate"), "–");
   setText($("lag"), "–");
-  showState("disconnected", "Disconnected", `${reason.status ? reason.message : "The aggregator does not answer"}. The figures may be out of date; trying again.`);
+  const cause = error.status ? `The aggregator answers: ${error.message}` : "The aggregator does not answer";
+  showState("disconnected", "Disconnected", `${cause}. The figures may be out of date; trying again.`);
 }
 
-function turn(change) {
+// Rows change places as totals grow, so a selection survives only if everything holds still.
+const selecting = () => getSelection().type === "Range" && getSelection().containsNode($("main"), true) && !document.activeElement.matches("input");
+
+async function refresh() {
+  const asked = addressesPath();
+  const [status, addresses, letters] = await Promise.allSettled([get("/v1/status"), get(asked), get("/v1/dead-letters?limit=5")]);
+  if (status.value && selecting()) return showState("paused", "Paused while text is selected", $("notice").textContent);
+  if (letters.value) showDeadLetters(letters.value);
+  const rate = status.value ? showStatus(status.value) : 0;
+  const behind = !status.value?.ready || !addresses.value || status.value.lag > Math.max(100, rate);
+  if (addresses.value && asked === addressesPath()) showAddresses(addresses.value, behind);
+  if (status.reason) return showFailure(status.reason);
+  if (addresses.reason && addresses.reason.status !== 503) return showFailure(addresses.reason);
+  showFirstSteps(status.value);
+  if (!behind) return showState("live", "Live");
+  // A busy pipeline falls behind for a moment now and then; a notice each time would make the page jump.
+  showState("catching-up", "Catching up", status.value.ready ? "" : "The aggregator is starting, or taking over shards. The figures may be incomplete.");
+}
+
+async function turn(change) {
   Object.assign(listing, change);
-  showAddresses().catch(refresh);
+  getSelection().removeAllRanges();
+  const asked = addressesPath();
+  const page = await get(asked).catch(() => null); // the next poll says what is wrong
+  if (page && asked === addressesPath()) showAddresses(page, false);
+}
+
+// A button that is really disabled drops the keyboard's focus.
+function onPress(button, action) {
+  button.onclick = () => button.ariaDisabled === "true" || action();
 }
 
 for (const button of document.querySelectorAll("[data-sort]")) {
@@ -126,8 +168,8 @@ for (const button of document.querySelectorAll("[data-sort]")) {
     turn({ sort, order: ascending ? "asc" : "desc", offset: 0 });
   };
 }
-$("previous").onclick = () => turn({ offset: Math.max(0, listing.offset - pageSize) });
-$("next").onclick = () => turn({ offset: listing.offset + pageSize });
+onPress($("previous"), () => turn({ offset: Math.max(0, listing.offset - pageSize) }));
+onPress($("next"), () => turn({ offset: listing.offset + pageSize }));
 
 $("login").onsubmit = (event) => {
   event.preventDefault();
@@ -136,17 +178,21 @@ $("login").onsubmit = (event) => {
   refresh();
 };
 
+let lookups = 0;
 $("lookup").onsubmit = async (event) => {
   event.preventDefault();
+  const mine = ++lookups;
   // The space, which the server trims, keeps the browser from resolving an id such as ".." as a path.
-  $("found").textContent = await get(`/v1/max-cost/${encodeURIComponent(` ${$("order-id").value}`)}`)
-    .then((item) => `${item.goodsId}: ${money(item.cost)}`, (error) => `No result: ${error.message}`);
+  const text = await get(`/v1/max-cost/${encodeURIComponent(` ${$("order-id").value}`)}`).then(
+    (item) => `Order ${item.orderId}\n${item.goodsId}: ${money(item.cost)}`,
+    (error) => `${error.status === 404 ? "Not found" : "The look-up failed"}: ${error.message}`);
+  if (mine === lookups) $("found").textContent = text;
 };
 
 // A link could not carry the token.
 for (const button of document.querySelectorAll("[data-file]")) {
-  button.onclick = async () => {
-    button.disabled = true;
+  onPress(button, async () => {
+    button.ariaDisabled = "true";
     try {
       const href = URL.createObjectURL(await (await request(`/v1/downloads/${button.dataset.file}`, null)).blob());
       Object.assign(document.createElement("a"), { href, download: button.dataset.file }).click();
@@ -155,8 +201,8 @@ for (const button of document.querySelectorAll("[data-file]")) {
     } catch (error) {
       $("download-error").textContent = `The download failed: ${error.message}`;
     }
-    button.disabled = false;
-  };
+    button.ariaDisabled = "false";
+  });
 }
 
 for (;;) {
