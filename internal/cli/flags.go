@@ -18,6 +18,7 @@ import (
 type Kafka struct {
 	Brokers []string      `default:"localhost:9092" placeholder:"HOST:PORT" help:"Kafka brokers to start from (default: ${default})."`
 	Timeout time.Duration `default:"20s" help:"How long to retry a request to Kafka before failing."`
+	Security
 }
 
 // Client returns a client of the cluster, which connects on first use.
@@ -37,7 +38,15 @@ func (k Kafka) Client() (*kafkaio.Client, error) {
 		}
 		brokers = append(brokers, broker)
 	}
-	return kafkaio.NewClient(kafkaio.Options{Brokers: brokers, ClientID: ClientID(), Timeout: k.Timeout}), nil
+	encryption, err := k.tlsConfig()
+	if err != nil {
+		return nil, err
+	}
+	login, err := k.mechanism()
+	if err != nil {
+		return nil, err
+	}
+	return kafkaio.NewClient(kafkaio.Options{Brokers: brokers, ClientID: ClientID(), TLS: encryption, SASL: login, Timeout: k.Timeout}), nil
 }
 
 // ClientID names this process to Kafka.

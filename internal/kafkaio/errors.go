@@ -52,7 +52,7 @@ func (e *RefusedError) Error() string {
 	if e.Message != "" {
 		text += ": " + e.Message
 	}
-	if Denied(e) {
+	if unauthorized(e.Code) {
 		text += " (an ACL is missing for this user)"
 	}
 	return text
@@ -73,18 +73,19 @@ func refusal[S string | Partition](code int16, message *string, action string, s
 // Denied reports whether err is a failed login or a missing permission, which no retry will mend.
 func Denied(err error) bool {
 	if code, ok := errors.AsType[kafka.Error](err); ok {
-		switch code {
-		case kafka.SASLAuthenticationFailed, kafka.UnsupportedSASLMechanism, kafka.IllegalSASLState,
-			kafka.TopicAuthorizationFailed, kafka.GroupAuthorizationFailed, kafka.ClusterAuthorizationFailed,
-			kafka.TransactionalIDAuthorizationFailed:
-			return true
-		}
-		return false
+		return unauthorized(code) ||
+			code == kafka.SASLAuthenticationFailed || code == kafka.UnsupportedSASLMechanism || code == kafka.IllegalSASLState
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	op, _ := errors.AsType[*net.OpError](err)
 	return untrusted || notTLS || op != nil && op.Op == "remote error" // a TLS alert
+}
+
+// unauthorized reports whether a code stands for a missing ACL.
+func unauthorized(code kafka.Error) bool {
+	return code == kafka.TopicAuthorizationFailed || code == kafka.GroupAuthorizationFailed ||
+		code == kafka.ClusterAuthorizationFailed || code == kafka.TransactionalIDAuthorizationFailed
 }
 
 // Retriable reports whether the same request may succeed later.

@@ -8,6 +8,7 @@ package stream
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"slices"
@@ -39,6 +40,11 @@ type Config struct {
 
 	// Timeout is how long one request is retried before its call fails. The default is 20 seconds.
 	Timeout time.Duration
+
+	// TLS encrypts the connections; an empty one trusts the system's authorities. The default is no encryption.
+	TLS *tls.Config
+	// SASL logs in. The default is no login. A refused login or a missing ACL fails a call at once.
+	SASL *SASL
 }
 
 // Topics holds the names of a pipeline's public topics.
@@ -69,12 +75,18 @@ func Connect(ctx context.Context, config Config) (*Client, error) {
 	if err := cmp.Or(c.names.Validate(), config.validate()); err != nil {
 		return nil, err
 	}
+	login, err := config.SASL.mechanism()
+	if err != nil {
+		return nil, err
+	}
 	brokers := slices.Clone(config.Brokers)
 	if len(brokers) == 0 {
 		brokers = []string{"localhost:9092"}
 	}
-	c.kafka = kafkaio.NewClient(kafkaio.Options{Brokers: brokers, ClientID: "ordertally-stream", Timeout: config.Timeout})
-	_, err := c.kafka.Topics(ctx, c.Topics().Orders)
+	c.kafka = kafkaio.NewClient(kafkaio.Options{
+		Brokers: brokers, ClientID: "ordertally-stream", TLS: config.TLS.Clone(), SASL: login, Timeout: config.Timeout,
+	})
+	_, err = c.kafka.Topics(ctx, c.Topics().Orders)
 	// A refusal is an answer: a user who only reads results may not be allowed to see the input.
 	if _, answered := errors.AsType[*kafkaio.RefusedError](err); err != nil && !answered {
 		c.Close()

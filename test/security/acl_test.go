@@ -1,0 +1,104 @@
+package security
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+const (
+	inputs  = "orders items"
+	derived = "max-cost address-totals state shuffle positions"
+)
+
+// These are the rows of the table in docs/security.md.
+var (
+	producerRights   = on("topic", "Write", inputs)
+	consumerRights   = on("topic", "Read", "max-cost address-totals")
+	aggregatorRights = slices.Concat(
+		on("topic", "Read", inputs+" pipeline "+derived),
+		on("topic", "Write", "dead-letters pipeline "+derived),
+		on("topic", "DescribeConfigs", "items dead-letters pipeline "+derived),
+		on("topic", "Delete", "shuffle"),
+		on("group", "Read", "aggregator"),
+		on("transactional_id", "Write", "shard-*"))
+	observerRights = slices.Concat(on("topic", "Read DescribeConfigs", "*"), on("group", "Describe", "aggregator"))
+	resetRights    = slices.Concat(
+		on("topic", "Describe DescribeConfigs", "*"),
+		on("topic", "Read Write", "pipeline"),
+		on("topic", "Create Delete", derived),
+		on("group", "Describe", "aggregator"),
+		on("transactional_id", "Write", "shard-*"))
+)
+
+func (p *pipeline) userWith(rights ...[]right) access {
+	p.t.Helper()
+	user := newUser()
+	p.grant(user, slices.Concat(rights...))
+	return as(user)
+}
+
+func TestLeastRightsWhenThePipelineCreatesItsTopics(t *testing.T) {
+	p := newPipeline(t)
+	p.tally(
+		p.userWith(producerRights, on("topic", "Create", inputs)),
+		p.userWith(aggregatorRights, on("topic", "Create", "*")),
+		p.userWith(consumerRights))
+}
+
+func TestLeastRightsWithTopicsMadeInAdvance(t *testing.T) {
+	p := newPipeline(t)
+	p.makeTopics()
+	producer, aggregator, consumer := p.userWith(producerRights), p.userWith(aggregatorRights), p.userWith(consumerRights)
+	p.tally(producer, aggregator, consumer)
+
+	// The settings exist now. Neither a producer that cannot see them nor one that cannot read them is held up.
+	must(t, p.client(producer).PublishOrders(t.Context(), secondOrder))
+	must(t, p.client(p.userWith(producerRights, on("topic", "Describe", "*"))).PublishOrders(t.Context(), secondOrder))
+
+	p.refused(producer, []string{p.prefix + ".dead-letters", "ACL"}, "ingest", "bad.txt")
+	p.run(p.userWith(producerRights, on("topic", "Write", "dead-letters")), 3, "ingest", "bad.txt")
+
+	observer := p.userWith(observerRights)
+	p.run(observer, 0, "aggregator", "export", "--out", "exported")
+	for _, command := range []string{"status", "verify", "dead-letters"} {
+		p.run(observer, 0, "aggregator", command)
+	}
+	p.run(p.userWith(resetRights), 0, "aggregator", "reset", "--yes")
+	p.tally(producer, aggregator, consumer)
+}
+
+func TestAMissingRightIsNamed(t *testing.T) {
+	needKafka(t)
+	for missing, cause := range map[right]string{
+		{"Read", "topic", "orders"}:              "Topic Authorization Failed",
+		{"Read", "topic", "pipeline"}:            "Topic Authorization Failed",
+		{"Read", "topic", "shuffle"}:             "Topic Authorization Failed",
+		{"Write", "topic", "address-totals"}:     "Topic Authorization Failed",
+		{"DescribeConfigs", "topic", "state"}:    "Topic Authorization Failed",
+		{"Read", "group", "aggregator"}:          "Group Authorization Failed",
+		{"Write", "transactional_id", "shard-*"}: "Transactional ID Authorization Failed",
+	} {
+		t.Run(missing.String(), func(t *testing.T) {
+			p := newPipeline(t)
+			p.makeTopics()
+			p.run(access{listener: plaintext}, 0, "ingest", "items.txt", "orders.csv")
+			rights := slices.DeleteFunc(slices.Clone(aggregatorRights), func(r right) bool { return r == missing })
+			p.refused(p.userWith(rights), []string{cause, p.prefix + "." + strings.TrimSuffix(missing.name, "*"), "ACL"}, "aggregator")
+		})
+	}
+	t.Run("producer and consumer", func(t *testing.T) {
+		p := newPipeline(t)
+		p.refused(p.userWith(producerRights), []string{"create topic " + p.prefix, "ACL"}, "ingest", "items.txt")
+		p.makeTopics()
+		onlooker := p.userWith(on("topic", "Describe", "*"))
+		p.refused(onlooker, []string{p.prefix + ".items", "ACL"}, "ingest", "items.txt")
+		client := p.client(onlooker)
+		if err := client.PublishOrders(t.Context(), secondOrder); err == nil || !strings.Contains(err.Error(), "ACL") {
+			t.Errorf("PublishOrders: %v", err)
+		}
+		if _, err := p.client(as(newUser())).AddressTotals(t.Context()); err == nil || !strings.Contains(err.Error(), "ACL") {
+			t.Errorf("AddressTotals: %v", err)
+		}
+	})
+}
