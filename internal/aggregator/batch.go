@@ -36,7 +36,7 @@ func (o Outcome) Verdict(stderr io.Writer) error {
 // RunBatch is Run until the input that is there has reached the result topics, the view and the files. If feed is not
 // nil it runs beside the shards, and the input it sends counts too.
 func (a *Aggregator) RunBatch(ctx context.Context, feed func(context.Context) error) (Outcome, error) {
-	before, err := a.Pipeline.Checkpoints(ctx, kafkaio.LastStable, a.Pipeline.AllShards()...)
+	before, err := a.Pipeline.Checkpoints(ctx)
 	if err != nil {
 		return Outcome{}, err
 	}

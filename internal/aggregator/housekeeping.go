@@ -100,18 +100,16 @@ func (m *member) warnOfCurrencies(warned int) int {
 	return max(warned, len(seen.Currencies))
 }
 
-// watchShards fails when a shard stops making calls return, as on a hung disk. Every call to Kafka has a time limit,
-// so an absent broker does not count. Ticks are counted, not time, so a frozen process does not either.
+// watchShards fails when a call to a store does not return, as on a hung disk. Calls to Kafka have their own time
+// limits. Ticks are counted, not time, so that a process that was frozen does not count as stuck.
 func (m *member) watchShards(ctx context.Context) error {
 	const tick = 250 * time.Millisecond
 	for kafkaio.Sleep(ctx, tick) == nil {
 		_, shards := m.snapshot()
 		for _, s := range shards {
-			if s.stopping.Load() || s.queued.Load() {
-				continue
-			}
-			if silence := time.Duration(s.silentTicks.Add(1)) * tick; silence > m.StuckAfter {
-				return fmt.Errorf("shard %d has been stuck for %s, probably on the disk: leaving the group so that another aggregator takes it", s.number, m.StuckAfter)
+			ticks := s.diskTicks.Load()
+			if ticks > 0 && s.diskTicks.CompareAndSwap(ticks, ticks+1) && time.Duration(ticks)*tick > m.StuckAfter {
+				return fmt.Errorf("shard %d has been stuck on the disk for %s: leaving the group so that another aggregator takes it", s.number, m.StuckAfter)
 			}
 		}
 	}

@@ -59,7 +59,8 @@ func (m *member) run(ctx context.Context) error {
 	var helpers errgroup.Group
 	helpers.Go(func() error {
 		err := client.Join(joined, kafkaio.Membership{
-			Group: names.Group(), Topic: m.pipeline.Shuffle.Name, SessionTimeout: m.SessionTimeout, Held: last.Shards,
+			Group: names.Group(), Topic: m.pipeline.Shuffle.Name, Partitions: m.pipeline.Shards,
+			SessionTimeout: m.SessionTimeout, Held: last.Shards,
 			Assigned: func(g kafkaio.Generation) { m.assign(running, g, fail) },
 			Failed:   m.joinFailed(),
 		})
@@ -111,7 +112,7 @@ func (m *member) assign(ctx context.Context, g kafkaio.Generation, fail func(err
 	}
 	for _, number := range g.Partitions {
 		previous := m.shards[number]
-		if ctx.Err() != nil || number >= m.pipeline.Shards || previous != nil && !previous.stopping.Load() {
+		if ctx.Err() != nil || previous != nil && !previous.stopping.Load() {
 			continue
 		}
 		s := &shard{member: m, number: number, log: m.Log.With("shard", number), done: make(chan struct{})}

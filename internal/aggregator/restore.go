@@ -29,14 +29,18 @@ func (s *shard) changelogs() []kafkaio.Partition {
 // too many and is rebuilt; if a rebuilt one differs too, the changelogs themselves have lost something.
 func (s *shard) restore(ctx context.Context) error {
 	began := time.Now()
-	checkpoints, err := s.pipeline.Checkpoints(ctx, kafkaio.HighWatermark, s.number)
+	positions := s.pipeline.Positions.Partition(s.number)
+	ends, err := s.producer.Mark(ctx, append(s.changelogs(), positions)...)
 	if err != nil {
 		return err
 	}
-	checkpoint := checkpoints[0]
+	checkpoint, err := s.pipeline.CheckpointBefore(ctx, s.number, ends[positions])
+	if err != nil {
+		return err
+	}
 	var replayed int64
 	for rebuilt := false; ; rebuilt = true {
-		keys, n, err := s.replay(ctx)
+		keys, n, err := s.replay(ctx, ends)
 		replayed += n
 		_, outside := errors.AsType[*kafkaio.OutOfRangeError](err)
 		if err == nil && keys == checkpoint.Keys {
@@ -50,7 +54,7 @@ func (s *shard) restore(ctx context.Context) error {
 				fold.ErrDamaged, keys, s.pipeline.Positions.Name, checkpoint.Keys)
 		}
 		s.log.Info("local state does not match Kafka; rebuilding it")
-		if err := s.store.Wipe(); err != nil {
+		if err := s.onDisk(s.store.Wipe); err != nil {
 			return err
 		}
 	}
@@ -63,7 +67,7 @@ func (s *shard) restore(ctx context.Context) error {
 }
 
 // replay copies the changelogs' tails to the store, and returns how many keys it then has.
-func (s *shard) replay(ctx context.Context) (keys pipeline.Keys, replayed int64, err error) {
+func (s *shard) replay(ctx context.Context, ends kafkaio.Offsets) (keys pipeline.Keys, replayed int64, err error) {
 	client, meta := s.pipeline.Client, s.store.Meta()
 	if meta.Offsets == nil {
 		starts, err := client.Offsets(ctx, kafkaio.LogStart, s.changelogs())
@@ -71,10 +75,6 @@ func (s *shard) replay(ctx context.Context) (keys pipeline.Keys, replayed int64,
 			return keys, 0, err
 		}
 		meta.Offsets = pipeline.Nest(starts)
-	}
-	ends, err := client.Offsets(ctx, kafkaio.HighWatermark, s.changelogs())
-	if err != nil {
-		return keys, 0, err
 	}
 	reader := client.NewReader()
 	defer reader.Close()
@@ -104,14 +104,13 @@ func (s *shard) replay(ctx context.Context) (keys pipeline.Keys, replayed int64,
 			return checkOwn(r, func() error { return fold.Check(space, r.Key, r.Value) })
 		}
 		for batch.Bytes() < restoreBatchBytes && !reader.Reached(ends) {
-			s.alive()
 			if err := reader.Poll(ctx, time.Second, visit); err != nil {
 				return keys, replayed, err
 			}
 		}
 		failpoint.Reach("restore-read")
 		meta.Offsets = pipeline.Nest(reader.Positions())
-		if err := batch.Commit(meta); err != nil {
+		if err := s.onDisk(func() error { return batch.Commit(meta) }); err != nil {
 			return keys, replayed, err
 		}
 	}
@@ -119,7 +118,7 @@ func (s *shard) replay(ctx context.Context) (keys pipeline.Keys, replayed int64,
 	if meta.Keys != nil {
 		return *meta.Keys, replayed, nil
 	}
-	if keys, err = s.store.CountKeys(s.alive); err != nil {
+	if keys, err = s.store.CountKeys(func() {}); err != nil {
 		return keys, replayed, err
 	}
 	return keys, replayed, s.store.NewBatch().Commit(store.Meta{Offsets: meta.Offsets, Keys: &keys})

@@ -25,9 +25,9 @@ type shard struct {
 	done   chan struct{}
 
 	// For the member to read.
-	stopping, running, queued atomic.Bool
-	silentTicks               atomic.Int64
-	committed                 atomic.Pointer[pipeline.Checkpoint]
+	stopping, running atomic.Bool
+	diskTicks         atomic.Int64 // 0 unless a call to the store is under way; the watchdog counts it up from 1
+	committed         atomic.Pointer[pipeline.Checkpoint]
 
 	store     *store.Store
 	stepBytes int
@@ -52,7 +52,6 @@ func (s *shard) run(ctx context.Context) (err error) {
 		began := time.Now()
 		err := s.serve(ctx)
 		s.running.Store(false)
-		s.alive()
 		if time.Since(began) > 5*time.Second {
 			pause = 0
 		}
@@ -63,7 +62,7 @@ func (s *shard) run(ctx context.Context) (err error) {
 		case ctx.Err() != nil:
 		case store.Corrupt(err):
 			s.log.Warn("rebuilding damaged local state from Kafka", "error", err)
-			if err := s.store.Wipe(); err != nil {
+			if err := s.onDisk(s.store.Wipe); err != nil {
 				return err
 			}
 		case diskFailed, pipeline.Broken(err), kafkaio.Denied(err), errors.Is(err, kafka.MessageSizeTooLarge):
@@ -85,11 +84,9 @@ func (s *shard) serve(ctx context.Context) (err error) {
 		return err
 	}
 	// First fence the last owner and settle its transaction; only then is what Kafka holds final.
-	s.alive()
 	if s.producer, err = s.pipeline.Client.NewTransactor(ctx, s.pipeline.TransactionalID(s.number)); err != nil {
 		return err
 	}
-	s.alive()
 	if err := s.pipeline.CheckCurrent(ctx); err != nil {
 		return err
 	}
@@ -100,7 +97,6 @@ func (s *shard) serve(ctx context.Context) (err error) {
 	s.reader = s.pipeline.Client.NewReader()
 	defer s.reader.Close()
 	for {
-		s.alive()
 		if err := s.step(ctx); err != nil {
 			return s.diagnose(ctx, err)
 		}
@@ -124,7 +120,7 @@ func (s *shard) diagnose(ctx context.Context, err error) error {
 	default:
 		return err
 	}
-	if err := s.producer.CheckUnfenced(ctx, s.pipeline.Positions.Partition(s.number)); err != nil {
+	if _, err := s.producer.Mark(ctx, s.pipeline.Positions.Partition(s.number)); err != nil {
 		return err
 	}
 	return verdict
@@ -146,12 +142,15 @@ func (s *shard) eachPartition(visit func(topic kafkaio.Topic, index int32)) {
 	}
 }
 
-func (s *shard) alive() { s.silentTicks.Store(0) }
+// onDisk makes a call to the store, under the eye of the member's watchdog.
+func (s *shard) onDisk(call func() error) error {
+	s.diskTicks.Store(1)
+	defer s.diskTicks.Store(0)
+	return call()
+}
 
 // takeSlot waits for the shard's turn at heavy work, and returns the function that ends it.
 func (s *shard) takeSlot(ctx context.Context) (release func(), err error) {
-	s.queued.Store(true)
-	defer s.queued.Store(false)
 	select {
 	case s.slots <- struct{}{}:
 		return func() { <-s.slots }, nil

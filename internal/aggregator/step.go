@@ -52,8 +52,6 @@ func (s *shard) step(ctx context.Context) error {
 	if s.metrics.setLag(s.number, lag); lag > 0 {
 		return nil
 	}
-	s.queued.Store(true) // a long commit interval is not being stuck
-	defer s.queued.Store(false)
 	return kafkaio.Sleep(ctx, s.CommitInterval-time.Since(began))
 }
 
@@ -76,13 +74,13 @@ func (s *shard) advance(ctx context.Context, last pipeline.Checkpoint) error {
 	if maps.Equal(before, positions) {
 		return nil
 	}
-	changes, err := s.fold(w)
-	if err != nil {
+	var changes *fold.Changes
+	if err := s.onDisk(func() (err error) { changes, err = s.fold(w); return err }); err != nil {
 		return err
 	}
 	counts := changes.Counts.Add(w.read)
 	next := pipeline.Checkpoint{
-		Positions: pipeline.Nest(positions), Counts: last.Counts.Add(counts), Keys: last.Keys.Add(changes.Keys),
+		Positions: last.Positions.With(positions), Counts: last.Counts.Add(counts), Keys: last.Keys.Add(changes.Keys),
 		Currencies: pipeline.MergeCurrencies(last.Currencies, changes.Currencies),
 	}
 	failpoint.Reach("commit-folded")
@@ -93,7 +91,7 @@ func (s *shard) advance(ctx context.Context, last pipeline.Checkpoint) error {
 	failpoint.Reach("commit-ended")
 	s.committed.Store(&next)
 	s.metrics.count(counts)
-	return s.apply(changes, ends, next.Keys)
+	return s.onDisk(func() error { return s.apply(changes, ends, next.Keys) })
 }
 
 // read passes messages to the fold until the step is full or nothing more is waiting.
@@ -110,7 +108,6 @@ func (s *shard) read(ctx context.Context, w *workspace) error {
 		if ready, err := s.reader.Wait(ctx, 50*time.Millisecond); err != nil || !ready {
 			return err
 		}
-		s.alive()
 	}
 }
 

@@ -11,8 +11,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// leaveTimeout is how long leaving a group may take before its connections are cut.
-const leaveTimeout = 2 * time.Second
+const (
+	// leaveTimeout is how long leaving a group may take before its connections are cut.
+	leaveTimeout = 2 * time.Second
+	joinBackoff  = 200 * time.Millisecond
+)
 
 // Generation is one member's share of a group's partitions, between two rebalances.
 type Generation struct {
@@ -25,6 +28,7 @@ type Generation struct {
 // Membership describes a member of a group that deals out the partitions of one topic.
 type Membership struct {
 	Group, Topic   string
+	Partitions     int32 // how many the topic has: a broker that has just started may list fewer
 	SessionTimeout time.Duration
 	Held           []int32 // the partitions that the member would like back
 
@@ -34,11 +38,31 @@ type Membership struct {
 
 // Join keeps a member in its group until the context ends or a failure is final, and then leaves.
 func (c *Client) Join(ctx context.Context, m Membership) error {
-	balancer := &stickyBalancer{topic: m.Topic, claim: claim{Partitions: m.Held}}
+	balancer := &stickyBalancer{topic: m.Topic, partitions: int(m.Partitions), claim: claim{Partitions: m.Held}}
+	for {
+		err := c.stayJoined(ctx, m, balancer)
+		if _, lost := errors.AsType[*ConnectionError](err); !lost {
+			return err
+		}
+		// kafka-go keeps to the first broker that takes a connection, even a frozen one, and reports a connection
+		// that closes during a login as a wrong password. A ping finds a broker that answers, and tells the two apart.
+		m.Failed(err)
+		if err := c.Ping(ctx); Denied(err) {
+			return err
+		}
+		if Sleep(ctx, joinBackoff) != nil {
+			return nil
+		}
+	}
+}
+
+// stayJoined is Join until a connection fails.
+func (c *Client) stayJoined(ctx context.Context, m Membership, balancer *stickyBalancer) error {
+	brokers := c.candidates()
 	connections, cut := context.WithCancel(context.WithoutCancel(ctx))
 	defer cut()
 	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
-		ID: m.Group, Brokers: c.options.Brokers, Topics: []string{m.Topic},
+		ID: m.Group, Brokers: brokers, Topics: []string{m.Topic},
 		Dialer: &kafka.Dialer{
 			ClientID: c.options.ClientID, TLS: c.options.TLS, SASLMechanism: c.options.SASL,
 			Timeout: dialTimeout, DialFunc: dialUntil(connections),
@@ -46,7 +70,7 @@ func (c *Client) Join(ctx context.Context, m Membership) error {
 		GroupBalancers: []kafka.GroupBalancer{balancer},
 		SessionTimeout: m.SessionTimeout, RebalanceTimeout: m.SessionTimeout,
 		HeartbeatInterval: min(m.SessionTimeout/4, 500*time.Millisecond),
-		JoinGroupBackoff:  200 * time.Millisecond,
+		JoinGroupBackoff:  joinBackoff,
 	})
 	if err != nil {
 		return fmt.Errorf("join group %s: %w", m.Group, err)
@@ -71,10 +95,10 @@ func (c *Client) Join(ctx context.Context, m Membership) error {
 			m.Assigned(generation)
 		case code == kafka.InvalidSessionTimeout:
 			return fmt.Errorf("the broker refuses a session timeout of %s (see its group.min.session.timeout.ms and group.max.session.timeout.ms)", m.SessionTimeout)
-		case code != 0 && (Denied(err) || code == kafka.InconsistentGroupProtocol || code == kafka.InvalidGroupId):
+		case unauthorized(code), code == kafka.InconsistentGroupProtocol, code == kafka.InvalidGroupId:
 			return refusal(int16(code), nil, "join group", m.Group)
-		case Denied(err):
-			return fmt.Errorf("join group %s: %w", m.Group, err)
+		case code == 0 || Denied(err):
+			return c.unreachable(brokers[0], fmt.Errorf("join group %s: %s", m.Group, err.Error()))
 		case code != kafka.RebalanceInProgress:
 			m.Failed(fmt.Errorf("join group %s: %w", m.Group, err))
 		}

@@ -176,13 +176,34 @@ func (p *Producer) Commit(ctx context.Context, outbox *Outbox) (ends Offsets, er
 	return ends, p.end(ctx, true)
 }
 
-// CheckUnfenced proves, with an empty aborted transaction, that no later producer has taken this one's id.
-func (p *Producer) CheckUnfenced(ctx context.Context, partition Partition) (err error) {
+// Mark writes an abort marker to each partition, with an empty transaction, and returns the high watermarks once
+// they have passed it. That proves that no later producer has taken this one's id, and that the answers come from
+// the partitions' real leaders: a deposed one that has not heard of it yet gives a stale high watermark.
+func (p *Producer) Mark(ctx context.Context, partitions ...Partition) (ends Offsets, err error) {
 	defer func() { p.spent = err }()
-	if err := p.begin(ctx, []Partition{partition}); err != nil {
-		return err
+	before, err := p.client.Offsets(ctx, HighWatermark, partitions)
+	if err != nil {
+		return nil, err
 	}
-	return p.end(ctx, false)
+	if err := p.begin(ctx, partitions); err != nil {
+		return nil, err
+	}
+	if err := p.end(ctx, false); err != nil {
+		return nil, err
+	}
+	err = p.client.Retry(ctx, func(ctx context.Context) (err error) {
+		if ends, err = p.client.Offsets(ctx, HighWatermark, partitions); err != nil {
+			return err
+		}
+		for _, partition := range partitions {
+			if ends[partition] <= before[partition] {
+				p.client.forget(partition)
+				err = refusal(int16(kafka.NotLeaderForPartition), nil, "see a new marker in", partition)
+			}
+		}
+		return err
+	})
+	return ends, err
 }
 
 func (p *Producer) begin(ctx context.Context, partitions []Partition) error {

@@ -122,7 +122,8 @@ func TestOneRefusedPartitionCommitsNothing(t *testing.T) {
 func TestFencing(t *testing.T) {
 	r := newRig(t, 1, 1)
 	idle := r.transactor("id")
-	r.must(idle.CheckUnfenced(r.ctx, r.first))
+	mark := func() error { _, err := idle.Mark(r.ctx, r.first); return err }
+	r.must(mark())
 	busy := r.transactor("id")
 	r.must(busy.begin(r.ctx, []Partition{r.first}))
 	_, err := busy.Send(r.ctx, r.outbox("left open"))
@@ -130,7 +131,7 @@ func TestFencing(t *testing.T) {
 
 	last := r.transactor("id")
 	_, sendErr := busy.Send(r.ctx, r.outbox("late"))
-	for i, err := range []error{sendErr, busy.end(r.ctx, true), idle.CheckUnfenced(r.ctx, r.first)} {
+	for i, err := range []error{sendErr, busy.end(r.ctx, true), mark()} {
 		if err == nil || Retriable(err) {
 			t.Errorf("call %d of a fenced producer got %v", i, err)
 		}
@@ -195,4 +196,23 @@ func TestLeadersAndCoordinatorsMove(t *testing.T) {
 		t.Errorf("the witness read %d records, want 300", n)
 	}
 	r.must(r.client.DeleteTopics(r.ctx, r.topic))
+}
+
+func TestMarkDoesNotBelieveADeposedLeader(t *testing.T) {
+	r := newRig(t, 1, 1)
+	_, err := r.transactor("old").Mark(r.ctx, r.first)
+	r.must(err)
+	answers := 0
+	r.cluster.ControlKey(kmsg.ListOffsets.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		if r.cluster.KeepControl(); answers == 3 {
+			return nil, nil, false
+		}
+		answers++
+		stale := request.ResponseKind().(*kmsg.ListOffsetsResponse)
+		stale.Topics = []kmsg.ListOffsetsResponseTopic{{Topic: "t", Partitions: []kmsg.ListOffsetsResponseTopicPartition{{Offset: 0}}}}
+		return stale, nil, true
+	})
+	if ends, err := r.transactor("new").Mark(r.ctx, r.first); err != nil || ends[r.first] != 2 {
+		t.Errorf("got %v, %v; want the end after both markers", ends, err)
+	}
 }

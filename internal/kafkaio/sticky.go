@@ -17,7 +17,9 @@ type claim struct {
 
 // stickyBalancer deals partitions evenly and moves as few as it can. kafka-go has no such balancer.
 type stickyBalancer struct {
-	topic string
+	topic      string
+	partitions int
+
 	mu    sync.Mutex
 	claim claim
 }
@@ -36,7 +38,7 @@ func (b *stickyBalancer) UserData() ([]byte, error) {
 	return json.Marshal(b.claim)
 }
 
-func (b *stickyBalancer) AssignGroups(members []kafka.GroupMember, partitions []kafka.Partition) kafka.GroupMemberAssignments {
+func (b *stickyBalancer) AssignGroups(members []kafka.GroupMember, _ []kafka.Partition) kafka.GroupMemberAssignments {
 	type share struct {
 		member string
 		claim  claim
@@ -52,8 +54,8 @@ func (b *stickyBalancer) AssignGroups(members []kafka.GroupMember, partitions []
 		return cmp.Or(cmp.Compare(b.claim.Generation, a.claim.Generation), cmp.Compare(a.member, b.member))
 	})
 	free := map[int]bool{}
-	for _, p := range partitions {
-		free[p.ID] = true
+	for p := range b.partitions {
+		free[p] = true
 	}
 	even, spare := len(free)/len(shares), len(free)%len(shares)
 	for _, s := range shares {

@@ -16,11 +16,7 @@ func deal(t *rapid.T, n int, claims []claim) (shares [][]int32) {
 		data, _ := (&stickyBalancer{claim: c}).UserData()
 		members = append(members, kafka.GroupMember{ID: fmt.Sprint(i), UserData: data})
 	}
-	partitions := make([]kafka.Partition, n)
-	for i := range partitions {
-		partitions[i] = kafka.Partition{Topic: "t", ID: i}
-	}
-	assignments := (&stickyBalancer{topic: "t"}).AssignGroups(members, partitions)
+	assignments := (&stickyBalancer{topic: "t", partitions: n}).AssignGroups(members, nil)
 	owners := make([]int, n)
 	for _, m := range members {
 		var share []int32

@@ -23,7 +23,7 @@ func (p *Pipeline) InputEnds(ctx context.Context) (kafkaio.Offsets, error) {
 // AwaitCaughtUp returns, with every shard's checkpoint, once the input before ends has been written to the result
 // topics. A reader then has it all when it has read them to their high watermarks.
 func (p *Pipeline) AwaitCaughtUp(ctx context.Context, ends kafkaio.Offsets, log *slog.Logger) ([]Checkpoint, error) {
-	checkpoints, next, err := p.checkpoints(ctx, kafkaio.LastStable, p.AllShards())
+	checkpoints, next, err := p.stableCheckpoints(ctx)
 	if err != nil {
 		return nil, err
 	}

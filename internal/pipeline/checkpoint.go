@@ -85,27 +85,38 @@ func (p *Pipeline) decodeCheckpoint(record *kafkaio.Record) (c Checkpoint, err e
 	return c, err
 }
 
-// Checkpoints returns the latest checkpoint of each of the shards as of a mark: LastStable answers at once, and
-// HighWatermark waits for open transactions to end. A shard that has never committed has the zero checkpoint.
-func (p *Pipeline) Checkpoints(ctx context.Context, mark kafkaio.Mark, shards ...int32) ([]Checkpoint, error) {
-	checkpoints, _, err := p.checkpoints(ctx, mark, shards)
+// Checkpoints returns the latest committed checkpoint of every shard, without waiting for open transactions. A shard
+// that has never committed has the zero checkpoint.
+func (p *Pipeline) Checkpoints(ctx context.Context) ([]Checkpoint, error) {
+	checkpoints, _, err := p.stableCheckpoints(ctx)
 	return checkpoints, err
 }
 
-func (p *Pipeline) checkpoints(ctx context.Context, mark kafkaio.Mark, shards []int32) (checkpoints []Checkpoint, next []int64, err error) {
-	partitions := make([]kafkaio.Partition, len(shards))
-	for i, shard := range shards {
-		partitions[i] = p.Positions.Partition(shard)
+// CheckpointBefore returns a shard's last checkpoint, having read at least up to end.
+func (p *Pipeline) CheckpointBefore(ctx context.Context, shard int32, end int64) (Checkpoint, error) {
+	partition := p.Positions.Partition(shard)
+	checkpoints, _, err := p.checkpoints(ctx, []kafkaio.Partition{partition}, kafkaio.Offsets{partition: end})
+	if err != nil {
+		return Checkpoint{}, err
 	}
+	return checkpoints[0], nil
+}
+
+func (p *Pipeline) stableCheckpoints(ctx context.Context) (checkpoints []Checkpoint, next []int64, err error) {
+	partitions := kafkaio.PartitionsOf(p.Positions)
+	ends, err := p.Client.Offsets(ctx, kafkaio.LastStable, partitions)
+	if err != nil {
+		return nil, nil, err
+	}
+	return p.checkpoints(ctx, partitions, ends)
+}
+
+func (p *Pipeline) checkpoints(ctx context.Context, partitions []kafkaio.Partition, ends kafkaio.Offsets) (checkpoints []Checkpoint, next []int64, err error) {
 	starts, err := p.Client.Offsets(ctx, kafkaio.LogStart, partitions)
 	if err != nil {
 		return nil, nil, err
 	}
-	ends, err := p.Client.Offsets(ctx, mark, partitions)
-	if err != nil {
-		return nil, nil, err
-	}
-	checkpoints, next = make([]Checkpoint, len(shards)), make([]int64, len(shards))
+	checkpoints, next = make([]Checkpoint, len(partitions)), make([]int64, len(partitions))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, partition := range partitions {
 		group.Go(func() error {
@@ -117,15 +128,6 @@ func (p *Pipeline) checkpoints(ctx context.Context, mark kafkaio.Mark, shards []
 		})
 	}
 	return checkpoints, next, group.Wait()
-}
-
-// AllShards lists the shards' numbers.
-func (p *Pipeline) AllShards() []int32 {
-	shards := make([]int32, p.Shards)
-	for i := range shards {
-		shards[i] = int32(i)
-	}
-	return shards
 }
 
 // Sum returns the counts, keys and currencies of several shards together.

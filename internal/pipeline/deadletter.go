@@ -27,8 +27,9 @@ type DeadLetter struct {
 	TopicID   string
 	Offset    int64
 	// …or a row of a file.
-	File string
-	Line int64
+	File    string
+	Line    int64
+	Columns string // the file's header row, if it has one
 
 	Time time.Time // when it was written; set only on reading
 }
@@ -49,6 +50,9 @@ func (d DeadLetter) AddTo(log *kafkaio.Log) {
 	} else {
 		add("file", d.File)
 		add("line", strconv.FormatInt(d.Line, 10))
+		if d.Columns != "" && len(d.Columns) <= maxDeadKeyBytes-len(d.Key) { // a row has no key, which leaves room
+			headers = append(headers, kafkaio.Header{Key: "columns", Value: []byte(d.Columns)})
+		}
 	}
 	if d.Truncated || len(d.Key) > maxDeadKeyBytes || len(d.Value) > maxDeadValueBytes {
 		add("truncated", "true")
@@ -67,7 +71,7 @@ func ReadDeadLetter(record *kafkaio.Record) DeadLetter {
 		Key: bytes.Clone(record.Key), Value: bytes.Clone(record.Value), Reason: text("reason"), Truncated: text("truncated") == "true",
 		Partition: kafkaio.Partition{Topic: text("topic"), Index: int32(number("partition"))},
 		TopicID:   text("topic-id"), Offset: number("offset"),
-		File: text("file"), Line: number("line"), Time: time.UnixMilli(record.Timestamp).UTC(),
+		File: text("file"), Line: number("line"), Columns: text("columns"), Time: time.UnixMilli(record.Timestamp).UTC(),
 	}
 }
 

@@ -85,7 +85,7 @@ func Ensure(ctx context.Context, client *kafkaio.Client, names Names, options Op
 		}
 	} else if errors.Is(err, errNoDeadLetters) {
 		// Nothing depends on old dead letters, so deleting their topic is a way to clear them.
-		if _, err = EnsureInputs(ctx, client, names, options.TopicOptions); err == nil {
+		if _, err = ensureInputs(ctx, client, names, options.TopicOptions); err == nil {
 			p, err = Open(ctx, client, names)
 		}
 	}
@@ -157,16 +157,24 @@ var errNoDeadLetters = &BrokenError{"the dead-letter topic was deleted: start an
 // CheckTopics describes the pipeline's topics as they are now, and fails if one is not the topic it was created with.
 func (p *Pipeline) CheckTopics(ctx context.Context) (topics map[string]kafkaio.Topic, err error) {
 	names := append(slices.Sorted(maps.Keys(p.settings.TopicIDs)), p.Names.DeadLetters())
-	// A broker's metadata lags a little behind the controller's, so a loss must be seen for a while to be believed.
-	for deadline := time.Now().Add(2 * time.Second); ; {
+	err = insist(ctx, func() (err error) {
 		if topics, err = p.Client.Topics(ctx, names...); err != nil {
-			return nil, err
+			return err
 		}
-		if err = p.compare(names, topics); err == nil || time.Now().After(deadline) {
-			return topics, err
+		return p.compare(names, topics)
+	})
+	return topics, err
+}
+
+// insist repeats a check that finds damage. A broker's metadata lags a little behind the controller's, so a loss must
+// be seen for a while to be believed.
+func insist(ctx context.Context, check func() error) error {
+	for deadline := time.Now().Add(2 * time.Second); ; {
+		if err := check(); !Broken(err) || time.Now().After(deadline) {
+			return err
 		}
 		if err := kafkaio.Sleep(ctx, 200*time.Millisecond); err != nil {
-			return nil, err
+			return err
 		}
 	}
 }
@@ -198,16 +206,18 @@ func (p *Pipeline) CurrentInputs(ctx context.Context) ([]kafkaio.Topic, error) {
 
 // CheckCurrent fails if a reset has begun since the pipeline was opened.
 func (p *Pipeline) CheckCurrent(ctx context.Context) error {
-	current, err := readSettings(ctx, p.Client, p.Names)
-	switch {
-	case err != nil:
-		return err
-	case current == nil:
-		return NeedsReset(fmt.Sprintf("topic %s was deleted", p.Names.settings()))
-	case !current.Ready || current.ID != p.ID:
-		return brokenf("pipeline %s has been reset since this process started: start it again", p.Names.Prefix)
-	}
-	return nil
+	return insist(ctx, func() error {
+		current, err := readSettings(ctx, p.Client, p.Names)
+		switch {
+		case err != nil:
+			return err
+		case current == nil:
+			return NeedsReset(fmt.Sprintf("topic %s was deleted", p.Names.settings()))
+		case !current.Ready || current.ID != p.ID:
+			return brokenf("pipeline %s has been reset since this process started: start it again", p.Names.Prefix)
+		}
+		return nil
+	})
 }
 
 // ShardOf returns the shard that reads a partition of an input topic or of the shuffle topic.

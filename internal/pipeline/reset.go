@@ -65,7 +65,8 @@ func reset(ctx context.Context, client *kafkaio.Client, names Names, options Opt
 		return fmt.Errorf("there is no pipeline with prefix %s: %w", names.Prefix, ErrNotCreated)
 	}
 	if !force {
-		if err := old.checkInput(ctx, client, existing); err != nil {
+		const advice = "results rebuilt from the rest would leave out orders. Add --force to rebuild all the same"
+		if err := old.checkInput(ctx, client, existing, advice); err != nil {
 			return err
 		}
 	}
@@ -101,9 +102,16 @@ func reset(ctx context.Context, client *kafkaio.Client, names Names, options Opt
 	return next.finish(ctx, client, names, inputs, next.Rebuild)
 }
 
-// checkInput fails if some of the input that the pipeline has read is gone.
-func (s *settings) checkInput(ctx context.Context, client *kafkaio.Client, topics map[string]kafkaio.Topic) error {
-	const advice = "results rebuilt from the rest would leave out orders. Add --force to rebuild all the same"
+// CheckInput fails if some of the input that the pipeline has read is gone. The error ends with the advice.
+func (p *Pipeline) CheckInput(ctx context.Context, advice string) error {
+	topics, err := p.CheckTopics(ctx)
+	if err != nil {
+		return err
+	}
+	return p.settings.checkInput(ctx, p.Client, topics, advice)
+}
+
+func (s *settings) checkInput(ctx context.Context, client *kafkaio.Client, topics map[string]kafkaio.Topic, advice string) error {
 	for _, name := range []string{s.Orders, s.Items} {
 		topic, exists := topics[name]
 		if id, known := s.TopicIDs[name]; !exists || known && topic.ID != id {

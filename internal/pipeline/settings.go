@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/ordertally/ordertally/internal/kafkaio"
 )
@@ -154,3 +155,16 @@ func Nest(offsets kafkaio.Offsets) TopicOffsets {
 
 // Of returns a partition's offset, or 0.
 func (t TopicOffsets) Of(p kafkaio.Partition) int64 { return t[p.Topic][p.Index] }
+
+// With returns a copy that has the given offsets in place of its own. The rest stay: an aggregator that has yet to
+// hear of a new partition must not drop the position that another has reached in it.
+func (t TopicOffsets) With(offsets kafkaio.Offsets) TopicOffsets {
+	merged := kafkaio.Offsets{}
+	for topic, partitions := range t {
+		for index, offset := range partitions {
+			merged[kafkaio.Partition{Topic: topic, Index: index}] = offset
+		}
+	}
+	maps.Copy(merged, offsets)
+	return Nest(merged)
+}

@@ -47,7 +47,7 @@ func (p *Pipeline) Status(ctx context.Context) (Status, error) {
 		return Status{}, err
 	}
 	// The ends come last, so that no position is past its end and a lag of 0 leaves no forwarded message out.
-	checkpoints, err := p.Checkpoints(ctx, kafkaio.LastStable, p.AllShards()...)
+	checkpoints, err := p.Checkpoints(ctx)
 	if err != nil {
 		return Status{}, err
 	}
@@ -80,6 +80,27 @@ func (p *Pipeline) Status(ctx context.Context) (Status, error) {
 		shard.Lag, status.Lag = shard.Lag+lag, status.Lag+lag
 	}
 	return status, nil
+}
+
+// Scan passes every committed record of the topics to visit, at least up to where a mark stands now.
+func (p *Pipeline) Scan(ctx context.Context, mark kafkaio.Mark, visit func(*kafkaio.Record) error, topics ...kafkaio.Topic) error {
+	partitions := kafkaio.PartitionsOf(topics...)
+	starts, err := p.Client.Offsets(ctx, kafkaio.LogStart, partitions)
+	if err != nil {
+		return err
+	}
+	ends, err := p.Client.Offsets(ctx, mark, partitions)
+	if err != nil {
+		return err
+	}
+	reader := p.Client.NewReader()
+	defer reader.Close()
+	for _, topic := range topics {
+		for index := range topic.Partitions {
+			reader.Add(topic, index, starts[topic.Partition(index)])
+		}
+	}
+	return reader.ReadTo(ctx, ends, visit)
 }
 
 // LatestDeadLetters returns the last n dead letters, oldest first, with their keys and values cut to keepBytes.

@@ -13,6 +13,8 @@ import (
 // DefaultPartitions is the number of partitions, and of shards, of a new pipeline.
 const DefaultPartitions = 12
 
+const uncleanElection = "unclean.leader.election.enable"
+
 // TopicOptions shapes the topics that are created. The zero values are the defaults.
 type TopicOptions struct {
 	Partitions  int32
@@ -30,6 +32,15 @@ type Inputs struct {
 
 // EnsureInputs creates the input and dead-letter topics of a new pipeline, or finds those of an existing one.
 func EnsureInputs(ctx context.Context, client *kafkaio.Client, names Names, options TopicOptions) (Inputs, error) {
+	inputs, err := ensureInputs(ctx, client, names, options)
+	// A producer needs no right to the dead letters until it writes one.
+	if kafkaio.Denied(err) && inputs.Items.Name != "" {
+		inputs.DeadLetters.Name, err = names.DeadLetters(), nil
+	}
+	return inputs, err
+}
+
+func ensureInputs(ctx context.Context, client *kafkaio.Client, names Names, options TopicOptions) (Inputs, error) {
 	current, err := readSettings(ctx, client, names)
 	// A producer need not be allowed to read the settings: it then goes by the names it was given.
 	if err != nil && !kafkaio.Denied(err) {
@@ -57,6 +68,7 @@ func EnsureInputs(ctx context.Context, client *kafkaio.Client, names Names, opti
 	return inputs, err
 }
 
+// createInputs returns the orders and items topics even if it then fails on the dead letters.
 func createInputs(ctx context.Context, client *kafkaio.Client, names Names, options TopicOptions) (Inputs, error) {
 	existing, err := client.Topics(ctx, names.orders(), names.items())
 	if err != nil {
@@ -69,14 +81,17 @@ func createInputs(ctx context.Context, client *kafkaio.Client, names Names, opti
 	}
 	topics, err := client.CreateTopics(ctx,
 		kept(names.orders(), partitions, options.Replication, retention),
-		kept(names.items(), partitions, options.Replication, retention),
-		kept(names.DeadLetters(), 1, options.Replication, retention))
-	return Inputs{Orders: topics[names.orders()], Items: topics[names.items()], DeadLetters: topics[names.DeadLetters()]}, err
+		kept(names.items(), partitions, options.Replication, retention))
+	if err != nil {
+		return Inputs{}, err
+	}
+	dead, err := client.CreateTopics(ctx, kept(names.DeadLetters(), 1, options.Replication, retention))
+	return Inputs{Orders: topics[names.orders()], Items: topics[names.items()], DeadLetters: dead[names.DeadLetters()]}, err
 }
 
 func kept(name string, partitions int32, replication int16, retention string) kafkaio.TopicSpec {
 	return kafkaio.TopicSpec{Name: name, Partitions: partitions, Replication: replication, Settings: map[string]string{
-		"cleanup.policy": "delete", "retention.ms": retention, "retention.bytes": "-1",
+		"cleanup.policy": "delete", "retention.ms": retention, "retention.bytes": "-1", uncleanElection: "false",
 	}}
 }
 
@@ -132,6 +147,9 @@ func checkTopics(ctx context.Context, client *kafkaio.Client, names Names) (tomb
 			if policy != "compact" {
 				return 0, refuse(topic, "cleanup.policy", "compact", "which would lose results")
 			}
+		}
+		if all[topic][uncleanElection].Value == "true" {
+			return 0, refuse(topic, uncleanElection, "false", "which could lose a part of a commit")
 		}
 		if number(topic, "max.message.bytes") < kafkaio.MaxBatchBytes {
 			return 0, refuse(topic, "max.message.bytes", fmt.Sprint("at least ", kafkaio.MaxBatchBytes), "which would refuse commits")

@@ -46,22 +46,24 @@ func TestUnreachableBrokerIsNamedWithinThirtySeconds(t *testing.T) {
 
 func TestResultTopicThatWouldLoseResultsIsRefused(t *testing.T) {
 	t.Parallel()
-	for _, c := range []struct{ result, policy string }{
-		{"max-cost", "delete"},
-		{"address-totals", "delete"},
-		{"address-totals", "compact,delete"},
+	for _, c := range []struct{ result, setting, value string }{
+		{"max-cost", "cleanup.policy", "delete"},
+		{"address-totals", "cleanup.policy", "delete"},
+		{"address-totals", "cleanup.policy", "compact,delete"},
+		{"max-cost", "unclean.leader.election.enable", "true"},
 	} {
-		t.Run(c.result+" "+c.policy, func(t *testing.T) {
+		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			t.Parallel()
 			p := newPipeline(t)
 			p.createInputs(3)
-			topic := p.prefix + "." + c.result
-			p.CreateTopic(topic, 3, map[string]string{"cleanup.policy": c.policy, "retention.ms": "86400000"})
+			topic, settings := p.prefix+"."+c.result, map[string]string{"cleanup.policy": "compact", "retention.ms": "86400000"}
+			settings[c.setting] = c.value
+			p.CreateTopic(topic, 3, settings)
 			p.sendOrders(p.Producer(), oracle.Order{ID: "1", Address: "上海", Total: "5"})
 			p.sendItems(p.Producer(), oracle.Item{OrderID: "1", GoodsID: "tea", Cost: "5"})
 
 			refusal := p.catchUp().Expect(exitFailed)
-			expectContains(t, "the refusal", refusal.Stderr(), topic, "cleanup.policy")
+			expectContains(t, "the refusal", refusal.Stderr(), topic, c.setting)
 			if ends := p.Ends(topic); slices.Max(ends) > 0 {
 				t.Errorf("%s was written to all the same: it ends at %v", topic, ends)
 			}

@@ -1,0 +1,61 @@
+package order
+
+import (
+	"bytes"
+	"encoding/json"
+	"testing"
+
+	"github.com/shopspring/decimal"
+)
+
+func FuzzMessage(f *testing.F) {
+	f.Add([]byte(`{"orderId":"2","total":"21","address":"上海","paid":21.5,"refund":null,"updatedAt":"2020-02-21T08:30:00+08:00"}`))
+	f.Add([]byte(`{"orderId": 7, "goodsId": "P\u00e9", "cost": 1.2E+3, "currency": "cny", "x": [{"total": 1}]}`))
+	f.Add([]byte(`{"orderId":"2","deleted":true}`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var flat, general members
+		if flat.splitFlat(data) {
+			if err := general.splitGeneral(data); err != nil {
+				t.Fatalf("only the fast path accepts it: %v", err)
+			}
+			for f := range fieldUnknown {
+				if !bytes.Equal(flat.raw[f], general.raw[f]) || flat.repeated[f] != general.repeated[f] {
+					t.Fatalf("%s is %q on the fast path and %q on the general one", f, flat.raw[f], general.raw[f])
+				}
+			}
+		}
+		survives[Order](t, data)
+		survives[Item](t, data)
+	})
+}
+
+// survives checks that what is accepted is JSON, and is written so that it reads back the same.
+func survives[T interface{ AppendJSON([]byte) []byte }, P interface {
+	*T
+	json.Unmarshaler
+}](t *testing.T, data []byte) {
+	var first, second T
+	if P(&first).UnmarshalJSON(data) != nil {
+		return
+	}
+	written := first.AppendJSON(nil)
+	if err := P(&second).UnmarshalJSON(written); err != nil || !json.Valid(data) || !bytes.Equal(second.AppendJSON(nil), written) {
+		t.Fatalf("%s came back as %s (error %v)", written, second.AppendJSON(nil), err)
+	}
+}
+
+func FuzzAmount(f *testing.F) {
+	f.Add("222.80", "-1.2E+3")
+	f.Add("999999999999999999", "0.000000000000000001")
+	f.Fuzz(func(t *testing.T, x, y string) {
+		a, errA := ParseAmount(x)
+		b, errB := ParseAmount(y)
+		if errA != nil || errB != nil {
+			return
+		}
+		c, d := decimal.RequireFromString(x), decimal.RequireFromString(y)
+		if a.Add(b).String() != c.Add(d).String() || a.Sub(b).String() != c.Sub(d).String() || a.Cmp(b) != c.Cmp(d) {
+			t.Fatalf("sum %s, difference %s, comparison %d", a.Add(b), a.Sub(b), a.Cmp(b))
+		}
+	})
+}
