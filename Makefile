@@ -52,7 +52,25 @@ down: ## Stop the stack and the demo, keeping their data
 test-docker: ## Run the integration tests on Kafka in a container, and test the compose stack (needs Docker)
 	TEST_BROKER=container go test -parallel 4 -timeout 12m -count 1 $(TESTFLAGS) ./test/integration ./test/docker
 
-.PHONY: python-env vuln
+.PHONY: chaos chaos-short chaos-mutants fuzz python-env vuln
+
+CHAOS_PASSES ?= 5
+CHAOS := GOFLAGS="$$GOFLAGS -tags=failpoints" go test -count=1 -v -timeout 90m $(TESTFLAGS) ./test/chaos
+
+chaos: kafka-libs ## Run over 200 seeded faults on Apache Kafka (Linux)
+	CHAOS_PASSES=$(CHAOS_PASSES) $(CHAOS)
+
+chaos-short: kafka-libs ## Run a sample of those faults
+	$(CHAOS)
+
+chaos-mutants: kafka-libs ## Check that the fault suite fails without each safeguard
+	test/chaos/mutants.sh
+
+FUZZTIME ?= 20s
+
+fuzz: ## Run each fuzzer for FUZZTIME
+	@grep -r --include '*_test.go' -o '^func Fuzz[A-Za-z]*' internal pkg | while IFS=': ' read -r file _ name; do \
+		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) "./$${file%/*}" || exit; done
 
 python-env: .cache/venv/.installed ## Install confluent-kafka into .cache/, so that the Python examples are tested
 
@@ -66,7 +84,7 @@ vuln: ## Look for known vulnerabilities (needs the Go vulnerability database)
 
 lint: $(GOLANGCI) ## Run go vet and golangci-lint
 	go vet ./...
-	$(GOLANGCI) run ./...
+	$(GOLANGCI) run --build-tags failpoints ./...
 
 $(GOLANGCI):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)

@@ -17,6 +17,11 @@ type commands struct {
 
 	Run    runCommand    `cmd:"" default:"withargs" help:"Tally the input. This is the default command."`
 	Export exportCommand `cmd:"" help:"Write the result files from the result topics, once."`
+
+	Status      statusCommand      `cmd:"" help:"Show each shard's owner, position and lag, and what became of the records."`
+	Verify      verifyCommand      `cmd:"" help:"Compute the results again from the input, by a separate path, and compare."`
+	DeadLetters deadLettersCommand `cmd:"" help:"List the dead letters, or write them out to be corrected and sent again."`
+	Reset       resetCommand       `cmd:"" help:"Empty the results, so that the next aggregator rebuilds them from the input."`
 }
 
 // open calls use with the existing pipeline.
@@ -49,5 +54,7 @@ Examples:
 
   aggregator --out results --http :8080
   aggregator --brokers kafka:9092 --out results --until-caught-up
-  aggregator export --out results --format jsonl`, new(commands))
+  aggregator export --out results --format jsonl
+  aggregator status
+  aggregator dead-letters --out rejected`, new(commands))
 }

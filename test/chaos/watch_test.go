@@ -1,0 +1,128 @@
+//go:build failpoints && linux
+
+package chaos
+
+import (
+	"bytes"
+	"context"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/shopspring/decimal"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/ordertally/ordertally/internal/testkit/oracle"
+)
+
+// watcher is an independent committed reader of the result topics.
+type watcher struct {
+	mu     sync.Mutex
+	orders map[string]int64 // of each insert-only address
+	costs  map[string]decimal.Decimal
+}
+
+// run fails as soon as an insert-only count or maximum goes backwards, or a total disagrees with its count.
+func (w *watcher) run(stop context.Context, client *kgo.Client) error {
+	defer client.Close()
+	for stop.Err() == nil {
+		for _, record := range client.PollFetches(stop).Records() {
+			if strings.HasPrefix(string(record.Key), rising) {
+				if err := w.see(record); err != nil {
+					return fmt.Errorf("WRONG: offset %d of %s[%d], %s: %w", record.Offset, record.Topic, record.Partition, record.Value, err)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (w *watcher) see(record *kgo.Record) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var row struct {
+		Total, Cost decimal.Decimal
+		Orders      int64
+	}
+	key := string(record.Key)
+	if err := json.Unmarshal(record.Value, &row); err != nil {
+		return err
+	}
+	if strings.HasSuffix(record.Topic, ".max-cost") {
+		if row.Cost.LessThan(w.costs[key]) {
+			return fmt.Errorf("the maximum was %s", w.costs[key])
+		}
+		w.costs[key] = row.Cost
+		return nil
+	}
+	if row.Orders <= w.orders[key] || !row.Total.Equal(decimal.New(row.Orders, -2)) {
+		return fmt.Errorf("the count was %d, and each order is a cent", w.orders[key])
+	}
+	w.orders[key] = row.Orders
+	return nil
+}
+
+// reached reports whether every shard's insert-only address has that many orders.
+func (w *watcher) reached(orders int64, shards int) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for shard := range shards {
+		if w.orders[fmt.Sprint(rising, shard)] < orders {
+			return false
+		}
+	}
+	return true
+}
+
+// watchFiles fails if a result file is ever torn. The insert-only rows sort last, so a short file has too few.
+func watchFiles(stop context.Context, dir string) error {
+	for most := 0; stop.Err() == nil; time.Sleep(100 * time.Millisecond) {
+		results, err := readFiles(dir)
+		if os.IsNotExist(err) && most == 0 {
+			continue
+		}
+		inserted := 0
+		for id := range results.MaxCosts {
+			if strings.HasPrefix(id, rising) {
+				inserted++
+			}
+		}
+		if err != nil || inserted < most {
+			return fmt.Errorf("WRONG: the files have %d insert-only rows after %d (error %v)", inserted, most, err) //nolint:errorlint // it may be nil
+		}
+		most = inserted
+	}
+	return nil
+}
+
+func readFiles(dir string) (oracle.Results, error) {
+	results := oracle.NewResults()
+	for name, add := range map[string]func(row []string){
+		"max-cost.csv": func(row []string) {
+			results.MaxCosts[row[0]] = oracle.MaxCost{OrderID: row[0], GoodsID: row[1], Cost: row[2]}
+		},
+		"address-totals.csv": func(row []string) {
+			orders, _ := strconv.ParseInt(row[2], 10, 64)
+			results.Totals[row[0]] = oracle.Total{Address: row[0], Total: row[1], Orders: orders, Paid: row[3], Refund: row[4]}
+		},
+	} {
+		content, err := os.ReadFile(filepath.Join(dir, name))
+		if err != nil {
+			return results, err
+		}
+		rows, err := csv.NewReader(bytes.NewReader(content)).ReadAll()
+		if err != nil || !bytes.HasSuffix(content, []byte("\n")) {
+			return results, fmt.Errorf("%s is torn", name)
+		}
+		for _, row := range rows[1:] {
+			add(row)
+		}
+	}
+	return results, nil
+}
