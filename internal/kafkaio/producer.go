@@ -49,7 +49,7 @@ func (c *Client) NewProducer(ctx context.Context) (*Producer, error) {
 		if err != nil {
 			return err
 		}
-		return p.initialised(response, "an idempotent producer")
+		return p.initialised(response, "an idempotent producer, which needs the Write right on a topic")
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -121,6 +122,22 @@ func (r *round) deleteGroup() {
 func (r *round) restoreCompacted() {
 	set := func(name, value string) kadm.AlterConfig { return kadm.AlterConfig{Name: name, Value: &value} }
 	topics := []string{r.prefix + ".state", r.prefix + ".positions", r.prefix + ".max-cost", r.prefix + ".address-totals"}
+	type place struct {
+		topic     string
+		partition int32
+		offset    int64
+	}
+	places := func(topic string) (all []place) {
+		for _, record := range r.Read(topic) {
+			all = append(all, place{topic, record.Partition, record.Offset})
+		}
+		return all
+	}
+	r.recover()
+	before := map[string][]place{}
+	for _, topic := range topics {
+		before[topic] = places(topic)
+	}
 	r.stop(r.members[0], false)
 	r.Admin("eager compaction", func(ctx context.Context, admin *kadm.Client) error {
 		_, err := admin.AlterTopicConfigs(ctx, []kadm.AlterConfig{set("segment.ms", "1000"), set("min.cleanable.dirty.ratio", "0.01")}, topics...)
@@ -128,15 +145,12 @@ func (r *round) restoreCompacted() {
 		return errors.Join(err, stateErr)
 	})
 	for _, topic := range topics {
-		// A partition begins with a record, whose key the load soon writes again.
 		r.await("the compaction of "+topic, func() bool {
-			first := 0
-			for _, record := range r.Read(topic) {
-				if record.Offset == 0 {
-					first++
-				}
+			left := map[place]bool{}
+			for _, p := range places(topic) {
+				left[p] = true
 			}
-			return first < r.shards
+			return slices.ContainsFunc(before[topic], func(p place) bool { return !left[p] })
 		})
 	}
 	r.stop(r.members[1], true)

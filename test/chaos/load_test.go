@@ -36,7 +36,12 @@ type load struct {
 
 func (l *load) client(options ...kgo.Opt) *kgo.Client {
 	return must(kgo.NewClient(append(options, kgo.SeedBrokers(l.addrs...), kgo.DisableClientMetrics(), kgo.UnknownTopicRetries(-1),
-		kgo.MetadataMinAge(200*time.Millisecond), kgo.RecordPartitioner(kgo.ManualPartitioner()))...))
+		kgo.MetadataMinAge(200*time.Millisecond), kgo.MetadataMaxAge(2*time.Second), kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(asked)))...))
+}
+
+// asked takes the partition that a record asks for. Only strays ask for one that the client may not know of yet.
+func asked(string) func(*kgo.Record, int) int {
+	return func(r *kgo.Record, known int) int { return int(r.Partition) % known }
 }
 
 // run sends a tick's worth at a time. stop ends it between ticks, so that no outcome is unknown.

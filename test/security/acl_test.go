@@ -61,6 +61,7 @@ func TestLeastRightsWithTopicsMadeInAdvance(t *testing.T) {
 
 	observer := p.userWith(observerRights)
 	p.run(observer, 0, "aggregator", "export", "--out", "exported")
+	p.run(aggregator, 0, "aggregator", "--until-caught-up")
 	for _, command := range []string{"status", "verify", "dead-letters"} {
 		p.run(observer, 0, "aggregator", command)
 	}
@@ -92,7 +93,8 @@ func TestAMissingRightIsNamed(t *testing.T) {
 		p.refused(p.userWith(producerRights), []string{"create topic " + p.prefix, "ACL"}, "ingest", "items.txt")
 		p.makeTopics()
 		onlooker := p.userWith(on("topic", "Describe", "*"))
-		p.refused(onlooker, []string{p.prefix + ".items", "ACL"}, "ingest", "items.txt")
+		p.refused(onlooker, []string{"Write", "ACL"}, "ingest", "items.txt")
+		p.refused(p.userWith(on("topic", "Describe", "*"), on("topic", "Write", "orders")), []string{p.prefix + ".items", "ACL"}, "ingest", "items.txt")
 		client := p.client(onlooker)
 		if err := client.PublishOrders(t.Context(), secondOrder); err == nil || !strings.Contains(err.Error(), "ACL") {
 			t.Errorf("PublishOrders: %v", err)
