@@ -22,7 +22,7 @@ type commands struct {
 
 type filesCommand struct {
 	ingest.Flags
-	Paths []string `arg:"" name:"file" help:"Files of orders or of items; - is standard input."`
+	Paths []string `arg:"" name:"file" help:"Files or folders of orders and items; - is standard input."`
 }
 
 func (f *filesCommand) Run(ctx context.Context, shared *commands) error {
@@ -32,24 +32,24 @@ func (f *filesCommand) Run(ctx context.Context, shared *commands) error {
 	}
 	defer client.Close()
 	// The files come first, so that a mistyped name waits for no broker and creates no topic.
-	job, err := ingest.Open(ctx, f.Flags, f.Paths)
+	job, err := ingest.Open(ctx, f.Flags, f.Paths, os.Stderr)
 	if err != nil {
 		return err
 	}
 	defer job.Close()
+	if f.DryRun {
+		return job.Preview(os.Stdout)
+	}
 	publisher, err := publish.New(ctx, client, shared.Names.Names(), shared.Options())
 	if err != nil {
 		return err
 	}
-	summary, err := job.Publish(ctx, publisher, os.Stderr)
+	summary, err := job.Publish(ctx, publisher)
 	if err != nil {
 		return err
 	}
 	fmt.Println(summary)
-	if summary.Rejected > 0 {
-		return cli.ErrRejected
-	}
-	return nil
+	return summary.Verdict()
 }
 
 const description = `Publish orders and items to Kafka, from files or over HTTP, for the aggregator to tally.
@@ -57,6 +57,7 @@ const description = `Publish orders and items to Kafka, from files or over HTTP,
 Examples:
 
   ingest orders.csv items.txt
+  ingest --dry-run --column address=State export.xlsx
   ingest --brokers kafka:9092 --prefix shop - < orders.jsonl
   ingest serve --http 127.0.0.1:8081
   curl localhost:8081/v1/orders -d '{"orderId":"2","total":"21","address":"上海"}'`

@@ -1,12 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
 	"os"
 
-	"github.com/ordertally/ordertally/internal/cli"
 	"github.com/ordertally/ordertally/internal/ingest"
 	"github.com/ordertally/ordertally/internal/table"
 	"github.com/ordertally/ordertally/internal/view"
@@ -14,15 +14,18 @@ import (
 
 type runCommand struct {
 	localFlags
-	Paths []string `arg:"" name:"file" help:"Files of orders or of items; - is standard input."`
+	Paths []string `arg:"" name:"file" help:"Files or folders of orders and items; - is standard input."`
 }
 
 func (r *runCommand) Run(ctx context.Context, log *slog.Logger) error {
-	job, err := ingest.Open(ctx, r.readingFlags, r.Paths)
+	job, err := ingest.Open(ctx, r.readingFlags, r.Paths, os.Stderr)
 	if err != nil {
 		return err
 	}
 	defer job.Close()
+	if r.DryRun {
+		return job.Preview(os.Stdout)
+	}
 	return brokerFlags{}.withBroker(ctx, log, func(addr string) error {
 		return r.withPipeline(ctx, addr, "", log, func(l local) error { return r.tally(ctx, job, l) })
 	})
@@ -31,7 +34,7 @@ func (r *runCommand) Run(ctx context.Context, log *slog.Logger) error {
 func (r *runCommand) tally(ctx context.Context, job *ingest.Job, l local) error {
 	var summary ingest.Summary
 	outcome, err := l.aggregator.RunBatch(ctx, func(ctx context.Context) (err error) {
-		summary, err = job.Publish(ctx, l.publisher, os.Stderr)
+		summary, err = job.Publish(ctx, l.publisher)
 		return err
 	})
 	if err != nil {
@@ -45,8 +48,5 @@ func (r *runCommand) tally(ctx context.Context, job *ingest.Job, l local) error 
 		return err
 	}
 	fmt.Printf("\n%s\n%s\n", summary, outcome)
-	if err := outcome.Verdict(os.Stderr); err != nil || summary.Rejected > 0 {
-		return cli.ErrRejected
-	}
-	return nil
+	return cmp.Or(outcome.Verdict(os.Stderr), summary.Verdict())
 }

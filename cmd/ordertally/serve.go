@@ -23,11 +23,14 @@ type serveCommand struct {
 }
 
 func (s *serveCommand) Run(ctx context.Context, log *slog.Logger) error {
-	job, err := ingest.Open(ctx, s.readingFlags, s.Paths)
+	job, err := ingest.Open(ctx, s.readingFlags, s.Paths, os.Stderr)
 	if err != nil {
 		return err
 	}
 	defer job.Close()
+	if s.DryRun {
+		return job.Preview(os.Stdout)
+	}
 	server, err := s.Guard.Listen(s.HTTP, log)
 	if err != nil {
 		return err
@@ -52,7 +55,7 @@ func (s *serveCommand) Run(ctx context.Context, log *slog.Logger) error {
 
 func (s *serveCommand) loadAndStay(ctx context.Context, job *ingest.Job, l local) error {
 	if len(s.Paths) > 0 {
-		summary, err := job.Publish(ctx, l.publisher, os.Stderr)
+		summary, err := job.Publish(ctx, l.publisher)
 		if err != nil {
 			return err
 		}

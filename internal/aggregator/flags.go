@@ -16,7 +16,7 @@ import (
 // FileFlags holds the flags that say where result files go.
 type FileFlags struct {
 	Out    string `placeholder:"DIR" help:"Folder for the result files."`
-	Format string `default:"csv" enum:"csv,jsonl,hadoop" help:"Format of the result files: ${enum}."`
+	Format string `default:"csv" enum:"csv,jsonl,xlsx,hadoop" help:"Format of the result files: ${enum}."`
 }
 
 // Files returns where result files go.
@@ -45,7 +45,7 @@ type Flags struct {
 	CurrencyFlag
 	SessionTimeout time.Duration `default:"10s" help:"How long the group waits for a silent aggregator before it moves its shards."`
 	CommitInterval time.Duration `default:"50ms" help:"Least time between a shard's commits once it has caught up."`
-	StuckAfter     time.Duration `default:"2m" help:"Exit, giving up all shards, when one hangs for this long."`
+	StuckAfter     time.Duration `default:"2m" help:"Exit, giving up all shards, when one hangs on the disk for this long."`
 }
 
 // Validate is called by kong.

@@ -3,169 +3,181 @@ package ingest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"strings"
 
+	"github.com/ordertally/ordertally/internal/cli"
 	"github.com/ordertally/ordertally/internal/orderfile"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/publish"
+	"github.com/ordertally/ordertally/internal/table"
 )
 
-// maxWarnings is how many of a file's warnings are shown. An unknown way of writing times makes one for every row.
-const maxWarnings = 10
+// previewed is how many records of each file a dry run shows.
+const previewed = 5
 
-// Flags holds the flags that say how files are read.
-type Flags struct{}
+// Flags holds the flags that say how files are read, and whether they are published.
+type Flags struct {
+	orderfile.Flags `group:"Reading files:"`
+	DryRun          bool `group:"Reading files:" help:"Show the mapping, the first records and the counts. Publish nothing, and need no broker."`
+	Strict          bool `group:"Reading files:" help:"Publish nothing if any row is bad."`
+}
 
-// Summary counts rows. Headers and blank lines are not rows, and each item of a line with several is one.
+// Summary counts rows. The header and empty lines are not rows, and each item of a line with several is one.
 type Summary struct {
-	Read      int64
-	Published int64 // acknowledged by Kafka
-	Rejected  int64
-	Skipped   int64 // repeated headers, and rows of separators alone
+	Accepted, Rejected, Skipped int64
+
+	mappings []string
+	outcome  string // what became of the accepted rows
 }
 
 func (s Summary) String() string {
-	rows := "rows"
-	if s.Read == 1 {
+	read, rows := s.Accepted+s.Rejected+s.Skipped, "rows"
+	if read == 1 {
 		rows = "row"
 	}
-	return fmt.Sprintf("%d %s read: %d published, %d rejected, %d skipped", s.Read, rows, s.Published, s.Rejected, s.Skipped)
-}
-
-// Files is Open and then Publish.
-func Files(ctx context.Context, publisher *publish.Publisher, flags Flags, paths []string, stderr io.Writer) (Summary, error) {
-	job, err := Open(ctx, flags, paths)
-	if err != nil {
-		return Summary{}, err
+	var out strings.Builder
+	for _, mapping := range s.mappings {
+		fmt.Fprintln(&out, table.Harmless(mapping))
 	}
-	defer job.Close()
-	return job.Publish(ctx, publisher, stderr)
+	fmt.Fprintf(&out, "%d %s read: %d %s, %d rejected, %d skipped", read, rows, s.Accepted, s.outcome, s.Rejected, s.Skipped)
+	return out.String()
 }
 
-// Job is a list of files that exist and are of known formats.
+// Verdict returns cli.ErrRejected if a row was rejected.
+func (s Summary) Verdict() error {
+	if s.Rejected > 0 {
+		return cli.ErrRejected
+	}
+	return nil
+}
+
+// Job is files that have been surveyed and can be read.
 type Job struct {
-	sources []*source
+	batch   *orderfile.Batch
+	sources *sources
 }
 
-// Open checks the start of every file; "-" is standard input. The context governs the reading of pipes until Close.
-func Open(ctx context.Context, _ Flags, paths []string) (*Job, error) {
-	if i := slices.Index(paths, "-"); i >= 0 && slices.Contains(paths[i+1:], "-") {
-		return nil, errors.New("standard input (-) can be read only once")
+// Open surveys the files; "-" is standard input. The context governs their reading until Close.
+func Open(ctx context.Context, flags Flags, paths []string, stderr io.Writer) (*Job, error) {
+	if err := flags.Check(); err != nil {
+		return nil, cli.Usagef("%w", err)
 	}
-	job := new(Job)
-	for _, path := range paths {
-		s := &source{path: path}
-		job.sources = append(job.sources, s)
-		if err := s.open(ctx); err != nil {
-			job.Close()
-			return nil, err
+	j := &Job{sources: &sources{ctx: ctx, screen: newProgress(stderr), mayStream: !flags.Strict && flags.Repeats != "keep"}}
+	defer j.sources.screen.clear()
+	inputs, err := j.sources.list(paths)
+	if err == nil {
+		j.batch, err = orderfile.Open(flags.Flags, inputs)
+	}
+	if err == nil && flags.Strict && !flags.DryRun {
+		err = j.checkStrictly()
+	}
+	if err != nil {
+		j.Close()
+		return nil, err
+	}
+	return j, nil
+}
+
+func (j *Job) checkStrictly() error {
+	summary, _, err := j.count(func(*orderfile.Row) error { return nil })
+	if err == nil && summary.Rejected > 0 {
+		err = fmt.Errorf("--strict: nothing was published, because of the bad rows above (%d)", summary.Rejected)
+	}
+	return err
+}
+
+// Close removes what was spooled.
+func (j *Job) Close() { j.sources.close() }
+
+// count passes every row to visit, and reports the bad ones.
+func (j *Job) count(visit func(*orderfile.Row) error) (s Summary, notes []string, err error) {
+	screen := j.sources.screen
+	defer screen.clear()
+	notes, err = j.batch.Read(func(row *orderfile.Row) error {
+		switch {
+		case row.Err != nil:
+			s.Rejected++
+			screen.println(fmt.Sprintf("%s:%d: %v", row.File, row.Line, row.Err))
+		case row.Skipped != "":
+			s.Skipped++
+		default:
+			s.Accepted++
 		}
-		if s.size >= 0 {
-			s.close()
+		return visit(row)
+	})
+	return s, notes, err
+}
+
+// read is count, and then the warnings.
+func (j *Job) read(outcome string, visit func(*orderfile.Row) error) (Summary, error) {
+	summary, notes, err := j.count(visit)
+	for _, note := range notes {
+		j.sources.screen.println(note)
+	}
+	summary.mappings, summary.outcome = j.batch.Mappings(), outcome
+	return summary, err
+}
+
+// Preview prints the first records of each file and the summary, and returns its verdict.
+func (j *Job) Preview(stdout io.Writer) error {
+	shown := map[string]int{}
+	show := func(row *orderfile.Row, record []byte) {
+		if shown[row.File]++; shown[row.File] <= previewed {
+			j.sources.screen.clear()
+			fmt.Fprintln(stdout, table.Harmless(fmt.Sprintf("%s:%d: %s", row.File, row.Line, record)))
 		}
 	}
-	return job, nil
-}
-
-// Close closes the files.
-func (j *Job) Close() {
-	for _, s := range j.sources {
-		s.close()
+	summary, err := j.read("accepted", func(row *orderfile.Row) error {
+		if shown[row.File] < previewed {
+			for _, o := range row.Orders {
+				show(row, o.AppendJSON(nil))
+			}
+			for _, item := range row.Items {
+				show(row, item.AppendJSON(nil))
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
+	fmt.Fprintf(stdout, "%s (a dry run: nothing was published)\n", summary)
+	return summary.Verdict()
 }
 
-// Publish publishes the files' rows in order. A bad row is no error: it is counted, reported on stderr and sent to
-// the dead letters.
-func (j *Job) Publish(ctx context.Context, publisher *publish.Publisher, stderr io.Writer) (Summary, error) {
+// Publish publishes the files' rows in order. A bad row is no error: it is counted, reported and sent to the dead
+// letters.
+func (j *Job) Publish(ctx context.Context, publisher *publish.Publisher) (Summary, error) {
 	writer, err := publisher.NewWriter(ctx)
 	if err != nil {
 		return Summary{}, err
 	}
-	r := run{writer: writer, stderr: stderr}
-	for _, s := range j.sources {
-		if err = r.file(ctx, s); err != nil {
-			break
-		}
-	}
+	defer writer.Close()
+	j.sources.idle = func() error { return writer.Flush(ctx) }
+	summary, err := j.read("published", func(row *orderfile.Row) error { return send(ctx, writer, row) })
 	// Even after a failure, the rows that were reported as rejected belong in the dead letters.
 	if flushErr := writer.Flush(ctx); err == nil {
 		err = flushErr
 	}
-	writer.Close()
-	r.summary.Published = writer.Published()
-	if err != nil && r.summary.Read > 0 {
-		err = fmt.Errorf("%w (at least %d of the %d rows read were published; sending them again counts nothing twice)",
-			err, r.summary.Published, r.summary.Read)
+	if err != nil {
+		return Summary{}, fmt.Errorf("%w (at least %d records were published; sending them again counts nothing twice)", err, writer.Published())
 	}
-	return r.summary, err
+	return summary, nil
 }
 
-type run struct {
-	writer  *publish.Writer
-	stderr  io.Writer
-	summary Summary
-}
-
-func (r *run) file(ctx context.Context, s *source) error {
-	defer s.close()
-	if err := s.open(ctx); err != nil {
-		return err
-	}
-	screen := newProgress(r.stderr, s.name, s.size)
-	defer screen.clear()
-	s.tick = func() error {
-		if screen.show(s.position); s.size < 0 {
-			return r.writer.Flush(ctx)
-		}
-		return nil
-	}
-	screen.show(s.position)
-	for warnings := 0; ; {
-		row, err := s.rows.Next()
-		if errors.Is(err, io.EOF) {
-			if warnings > maxWarnings {
-				screen.printf("%s: %d more warnings are not shown\n", s.name, warnings-maxWarnings)
-			}
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", s.name, err)
-		}
-		for _, warning := range row.Warnings {
-			if warnings++; warnings <= maxWarnings {
-				screen.printf("%s:%d: warning: %s\n", s.name, row.Line, warning)
-			}
-		}
-		if row.Err != nil {
-			screen.printf("%s:%d: %v\n", s.name, row.Line, row.Err)
-		}
-		if err := r.row(ctx, s.name, row); err != nil {
-			return err
-		}
-	}
-}
-
-func (r *run) row(ctx context.Context, file string, row *orderfile.Row) error {
-	records := int64(len(row.Orders) + len(row.Items))
-	r.summary.Read += max(1, records)
+func send(ctx context.Context, writer *publish.Writer, row *orderfile.Row) error {
 	if row.Err != nil {
-		r.summary.Rejected++
-		return r.writer.DeadLetter(ctx, pipeline.DeadLetter{
-			Value: []byte(row.Text), Truncated: row.Truncated, Reason: row.Err.Error(), File: file, Line: row.Line,
-		})
-	}
-	if records == 0 {
-		r.summary.Skipped++
+		return writer.DeadLetter(ctx, pipeline.DeadLetter{Value: []byte(row.Text), Reason: row.Err.Error(), File: row.File, Line: row.Line, Columns: row.Columns})
 	}
 	for _, o := range row.Orders {
-		if err := r.writer.Order(ctx, o); err != nil {
+		if err := writer.Order(ctx, o); err != nil {
 			return err
 		}
 	}
 	for _, item := range row.Items {
-		if err := r.writer.Item(ctx, item); err != nil {
+		if err := writer.Item(ctx, item); err != nil {
 			return err
 		}
 	}

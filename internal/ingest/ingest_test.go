@@ -17,7 +17,6 @@ import (
 	"github.com/ordertally/ordertally/internal/kafkaio"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/publish"
-	"github.com/ordertally/ordertally/internal/testkit/checkout"
 	"github.com/ordertally/ordertally/internal/testkit/poll"
 	"github.com/ordertally/ordertally/internal/testkit/witness"
 )
@@ -35,6 +34,15 @@ func start(t *testing.T) (*publish.Publisher, *kfake.Cluster, *witness.Witness) 
 	return p, cluster, witness.New(t, cluster.ListenAddrs()...)
 }
 
+func publishFiles(ctx context.Context, p *publish.Publisher, flags Flags, paths []string, stderr io.Writer) (Summary, error) {
+	job, err := Open(ctx, flags, paths, stderr)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer job.Close()
+	return job.Publish(ctx, p)
+}
+
 func inFolderWith(t *testing.T, files map[string]string) {
 	t.Helper()
 	t.Chdir(t.TempDir())
@@ -49,15 +57,15 @@ func TestEveryRowIsAccountedFor(t *testing.T) {
 	p, _, w := start(t)
 	const badRow = " 2,5,5,\xc9\xcf,,,0 "
 	inFolderWith(t, map[string]string{
-		"orders.csv": "1,5,5,a,,,0\r\n" + badRow + "\r\n,,,,,,\r\n" + strings.Repeat("3,5,5,a,soon,,0\r\n", 12),
+		"orders.csv": "1,5,5,北京,,,0\r\n" + badRow + "\r\n,,,,,,\r\n" + strings.Repeat("3,5,5,a,soon,,0\r\n", 12),
 		"items.txt":  "1 a 5 2 b 6\n",
 	})
 	var stderr strings.Builder
-	summary, err := Files(t.Context(), p, Flags{}, []string{"orders.csv", "items.txt"}, &stderr)
-	if want := "17 rows read: 15 published, 1 rejected, 1 skipped"; err != nil || summary.String() != want {
+	summary, err := publishFiles(t.Context(), p, Flags{}, []string{"orders.csv", "items.txt"}, &stderr)
+	if want := "17 rows read: 15 published, 1 rejected, 1 skipped"; err != nil || !strings.HasSuffix(summary.String(), want) {
 		t.Fatalf("got %v and %v, want %s", summary, err, want)
 	}
-	for _, want := range []string{"orders.csv:2: address ", `orders.csv:4: warning: created time "soon"`, "orders.csv: 2 more warnings"} {
+	for _, want := range []string{"orders.csv:2: address ", `orders.csv:4: warning: created-at "soon"`, "(12 rows in all)"} {
 		if !strings.Contains(stderr.String(), want) {
 			t.Errorf("no %q in:\n%s", want, &stderr)
 		}
@@ -75,7 +83,7 @@ func TestOneUnusableFileStopsAllBeforeAnythingIsPublished(t *testing.T) {
 	p, _, w := start(t)
 	inFolderWith(t, map[string]string{"items.txt": "1 a 5\n", "notes.txt": "buy milk\n"})
 	for _, bad := range []string{"notes.txt", "missing.csv", t.TempDir()} {
-		if _, err := Files(t.Context(), p, Flags{}, []string{"items.txt", bad}, io.Discard); err == nil || !strings.Contains(err.Error(), bad) {
+		if _, err := publishFiles(t.Context(), p, Flags{}, []string{"items.txt", bad}, io.Discard); err == nil || !strings.Contains(err.Error(), bad) {
 			t.Errorf("%s: got %v", bad, err)
 		}
 	}
@@ -88,7 +96,7 @@ func TestUnacknowledgedRowsAreNotCountedAsPublished(t *testing.T) {
 	p, cluster, _ := start(t)
 	inFolderWith(t, map[string]string{"items.txt": "1 a 5\n"})
 	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.TopicAuthorizationFailed})
-	if summary, err := Files(t.Context(), p, Flags{}, []string{"items.txt"}, io.Discard); err == nil || summary != (Summary{Read: 1}) {
+	if summary, err := publishFiles(t.Context(), p, Flags{}, []string{"items.txt"}, io.Discard); err == nil || summary.Accepted != 0 {
 		t.Errorf("got %v and %v", summary, err)
 	}
 }
@@ -107,10 +115,10 @@ func TestOpenPipeIsPublishedAsItComesAndCanBeInterrupted(t *testing.T) {
 	defer interrupt()
 	done := make(chan error, 1)
 	go func() {
-		_, err := Files(ctx, p, Flags{}, []string{"-"}, io.Discard)
+		_, err := publishFiles(ctx, p, Flags{}, []string{"-"}, io.Discard)
 		done <- err
 	}()
-	fmt.Fprint(in, "1 a 5\n2 b 6")
+	fmt.Fprint(in, `{"orderId":1,"goodsId":"a","cost":5}`+"\n"+`{"orderId":2,"goodsId":"b","cost":6}`)
 	poll.Until(t, "the whole line is published", func() error {
 		if end := w.Ends("p.items")[0]; end != 1 {
 			return fmt.Errorf("the topic ends at %d", end)
@@ -123,13 +131,32 @@ func TestOpenPipeIsPublishedAsItComesAndCanBeInterrupted(t *testing.T) {
 	}
 }
 
-func TestReferenceFilesAreReadWhole(t *testing.T) {
+func TestStrictPublishesNothingIfARowIsBad(t *testing.T) {
+	p, _, w := start(t)
+	inFolderWith(t, map[string]string{"good.txt": "1 a 5\n", "bad.txt": "2 a 5\n3 b free\n"})
+	var stderr strings.Builder
+	_, err := publishFiles(t.Context(), p, Flags{Strict: true}, []string{"."}, &stderr)
+	if err == nil || !strings.Contains(stderr.String(), "bad.txt:2: cost") || w.Ends("p.items")[0] > 0 {
+		t.Errorf("got %v and %q, and the topic ends at %v", err, &stderr, w.Ends("p.items"))
+	}
+}
+
+func TestAFolderIsReadWithoutItsMarkersAndHiddenFiles(t *testing.T) {
 	p, _, _ := start(t)
-	for name, rows := range map[string]int64{"tmall.csv": 28010, "tmall-excel.csv": 28010, "goods.txt": 7, "goods-comma.txt": 7} {
-		var stderr strings.Builder
-		summary, err := Files(t.Context(), p, Flags{}, []string{checkout.Data(t, "in/"+name)}, &stderr)
-		if err != nil || summary != (Summary{Read: rows, Published: rows}) || stderr.Len() > 0 {
-			t.Errorf("%s: got %v, %v and %q", name, summary, err, &stderr)
-		}
+	inFolderWith(t, map[string]string{"part-0": "1 a 5\n", "part-1": "2 a 5\n", "part-2": "", "_SUCCESS": "done", ".part-0.crc": "\x00\x01"})
+	summary, err := publishFiles(t.Context(), p, Flags{}, []string{"."}, io.Discard)
+	if err != nil || summary.Accepted != 2 || !strings.HasPrefix(summary.String(), "part-0 and 1 more: items") {
+		t.Errorf("got %v and %v", summary, err)
+	}
+}
+
+func TestAFileThatChangesAfterItsSurveyIsRefused(t *testing.T) {
+	inFolderWith(t, map[string]string{"items.txt": "1 a 5\n"})
+	job, err := Open(t.Context(), Flags{}, []string{"items.txt"}, io.Discard)
+	if err = errors.Join(err, os.WriteFile("items.txt", []byte("1 a 5,123\n"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if err := job.Preview(io.Discard); err == nil || !strings.Contains(err.Error(), "changed") {
+		t.Errorf("got %v", err)
 	}
 }

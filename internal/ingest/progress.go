@@ -4,41 +4,55 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
+
+	"github.com/ordertally/ordertally/internal/table"
 )
+
+const redrawInterval = 200 * time.Millisecond
 
 // progress shows how much of a file has been read, if there is a terminal, and keeps messages clear of the bar.
 type progress struct {
-	out io.Writer
-	bar *progressbar.ProgressBar // nil without a terminal
+	out      io.Writer
+	terminal bool
+	bar      *progressbar.ProgressBar // nil until a pass has taken a while
+	drawn    time.Time
 }
 
-func newProgress(out io.Writer, name string, size int64) progress {
-	if file, ok := out.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
-		return progress{out: out}
+func newProgress(out io.Writer) *progress {
+	file, ok := out.(*os.File)
+	return &progress{out: out, terminal: ok && term.IsTerminal(int(file.Fd())), drawn: time.Now()}
+}
+
+// show draws the bar now and then. The size of a pipe is -1.
+func (p *progress) show(name string, position, size int64) {
+	if !p.terminal || time.Since(p.drawn) < redrawInterval {
+		return
 	}
-	return progress{out, progressbar.NewOptions64(size,
-		progressbar.OptionSetWriter(out), progressbar.OptionSetDescription(name), progressbar.OptionSetWidth(20),
-		progressbar.OptionShowBytes(true), progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(),
-		progressbar.OptionSetSpinnerChangeInterval(0), // or the bar redraws itself from a goroutine
-	)}
+	if p.drawn = time.Now(); p.bar == nil {
+		p.bar = progressbar.NewOptions64(size,
+			progressbar.OptionSetWriter(p.out), progressbar.OptionSetDescription(table.Harmless(name)), progressbar.OptionSetWidth(20),
+			progressbar.OptionShowBytes(true), progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(),
+			progressbar.OptionSetSpinnerChangeInterval(0), // or the bar redraws itself from a goroutine
+		)
+	}
+	_ = p.bar.Set64(position) // fails only if the terminal is gone
 }
 
-func (p progress) show(position int64) {
+// clear ends the bar of a pass.
+func (p *progress) clear() {
 	if p.bar != nil {
-		_ = p.bar.Set64(position) // fails only if the file has grown, or the terminal is gone
+		_ = p.bar.Clear()
+		p.bar = nil
 	}
 }
 
-func (p progress) clear() {
+func (p *progress) println(text string) {
 	if p.bar != nil {
 		_ = p.bar.Clear()
 	}
-}
-
-func (p progress) printf(format string, args ...any) {
-	p.clear()
-	fmt.Fprintf(p.out, format, args...)
+	fmt.Fprintln(p.out, table.Harmless(text))
 }

@@ -1,9 +1,15 @@
 package ingest
 
 import (
+	"bufio"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/ordertally/ordertally/internal/orderfile"
@@ -12,83 +18,162 @@ import (
 // pipeDelay is the longest that rows from a slow pipe wait for their batch to fill.
 const pipeDelay = 250 * time.Millisecond
 
-// source is one input file. A regular file is closed between its check and its turn, so that there can be any
-// number of them; a pipe can be read only once, and stays open.
-type source struct {
-	path, name string
-	size       int64 // -1 for a pipe
+// sources turns paths into inputs that show progress and stop when the context ends.
+type sources struct {
+	ctx       context.Context
+	screen    *progress
+	mayStream bool
+	// idle is called now and then while a pipe is read. It is set once publishing has begun.
+	idle    func() error
+	cleanUp []func() error
+}
 
+func (s *sources) close() {
+	for _, do := range s.cleanUp {
+		_ = do() // these are pipes that were only read, and temporary files
+	}
+}
+
+func (s *sources) list(paths []string) (inputs []orderfile.Input, err error) {
+	if i := slices.Index(paths, "-"); i >= 0 && slices.Contains(paths[i+1:], "-") {
+		return nil, errors.New("standard input (-) can be read only once")
+	}
+	for _, path := range paths {
+		found, err := s.expand(path)
+		if err != nil {
+			return nil, err
+		} else if len(found) == 0 {
+			return nil, fmt.Errorf("folder %s holds no files", path)
+		}
+		inputs = append(inputs, found...)
+	}
+	return inputs, nil
+}
+
+func (s *sources) expand(path string) (inputs []orderfile.Input, err error) {
+	if path == "-" {
+		return s.pipe("stdin", os.Stdin)
+	}
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case info.Mode().IsRegular():
+		return []orderfile.Input{s.file(path, path, info)}, nil
+	case !info.IsDir():
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		s.cleanUp = append(s.cleanUp, file.Close)
+		return s.pipe(path, file)
+	}
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		// Hadoop's markers and checksums, hidden files, and the lock files of spreadsheets.
+		if name := entry.Name(); !strings.HasPrefix(name, "_") && !strings.HasPrefix(name, ".") && !strings.HasPrefix(name, "~$") {
+			found, err := s.expand(filepath.Join(path, name))
+			if err != nil {
+				return nil, err
+			}
+			inputs = append(inputs, found...)
+		}
+	}
+	return inputs, err
+}
+
+// file returns an input that is open only during a pass, so that a run can have any number of them.
+func (s *sources) file(name, path string, first os.FileInfo) orderfile.Input {
+	return orderfile.Input{Name: name, Open: func(use func(*io.SectionReader) error) error {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = file.Close() }() // it was only read
+		defer s.screen.clear()
+		if now, err := file.Stat(); err != nil {
+			return err
+		} else if now.Size() != first.Size() || !now.ModTime().Equal(first.ModTime()) {
+			return errors.New("it changed while it was being read: wait until it is whole")
+		}
+		return use(io.NewSectionReader(watched{s, file, name, first.Size()}, 0, first.Size()))
+	}}
+}
+
+type watched struct {
+	*sources
+	file *os.File
+	name string
+	size int64
+}
+
+func (w watched) ReadAt(p []byte, offset int64) (int, error) {
+	if err := w.ctx.Err(); err != nil {
+		return 0, err
+	}
+	if w.idle == nil {
+		w.screen.show("checking "+w.name, offset, w.size)
+	} else {
+		w.screen.show(w.name, offset, w.size)
+	}
+	return w.file.ReadAt(p, offset)
+}
+
+// pipe streams JSON Lines. Anything else must be surveyed first, so it is copied to a temporary file.
+func (s *sources) pipe(name string, file *os.File) ([]orderfile.Input, error) {
+	in := bufio.NewReaderSize(&pipeReader{sources: s, file: file, name: name, ticks: time.Tick(pipeDelay)}, 256<<10)
+	if start, err := in.Peek(1); err != nil && !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	} else if string(start) == "{" && s.mayStream {
+		return []orderfile.Input{{Name: name, Stream: in}}, nil
+	}
+	spool, err := os.CreateTemp("", "ordertally-input-")
+	if err != nil {
+		return nil, err
+	}
+	s.cleanUp = append(s.cleanUp, func() error { return os.Remove(spool.Name()) })
+	_, copyErr := io.Copy(spool, in)
+	info, statErr := spool.Stat()
+	if err := errors.Join(copyErr, statErr, spool.Close()); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return []orderfile.Input{s.file(name, spool.Name(), info)}, nil
+}
+
+// pipeReader reads a pipe, and gives up when the context ends.
+type pipeReader struct {
+	*sources
 	file     *os.File
-	rows     *orderfile.Reader
+	name     string
 	position int64
-	// tick is called now and then during reading, even while a pipe is silent.
-	tick func() error
+	ticks    <-chan time.Time
 }
 
-func (s *source) open(ctx context.Context) (err error) {
-	if s.file != nil {
-		return nil
-	}
-	s.name, s.file, s.size, s.position = "stdin", os.Stdin, -1, 0
-	if s.path != "-" {
-		s.name = s.path
-		if s.file, err = os.Open(s.path); err != nil {
-			return err
-		}
-		if info, err := s.file.Stat(); err != nil {
-			return err
-		} else if info.IsDir() {
-			return fmt.Errorf("%s is a folder: name the files in it", s.name)
-		} else if info.Mode().IsRegular() {
-			s.size = info.Size()
-		}
-	}
-	if s.rows, err = orderfile.NewReader(&input{source: s, ctx: ctx, ticks: time.Tick(pipeDelay)}); err != nil {
-		return fmt.Errorf("%s: %w", s.name, err)
-	}
-	return nil
-}
-
-func (s *source) close() {
-	if s.file != nil && s.path != "-" {
-		_ = s.file.Close() // it was only read
-	}
-	s.file, s.rows = nil, nil
-}
-
-// input reads a source's file, and gives up when its context ends.
-type input struct {
-	source *source
-	ctx    context.Context
-	ticks  <-chan time.Time
-}
-
-func (in *input) Read(p []byte) (int, error) {
-	s := in.source
-	if err := in.ctx.Err(); err != nil {
+func (r *pipeReader) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
 		return 0, err
 	}
 	var n int
 	var err error
-	done, file := make(chan struct{}), s.file
+	done := make(chan struct{})
 	// Nothing can interrupt a read of standard input. After a failure it is left behind, with a buffer that is not
 	// used again.
 	go func() {
 		defer close(done)
-		n, err = file.Read(p)
+		n, err = r.file.Read(p)
 	}()
 	for {
 		select {
 		case <-done:
-			s.position += int64(n)
+			r.position += int64(n)
 			return n, err
-		case <-in.ctx.Done():
-			return 0, in.ctx.Err()
-		case <-in.ticks:
-			if s.tick == nil {
+		case <-r.ctx.Done():
+			return 0, r.ctx.Err()
+		case <-r.ticks:
+			if r.screen.show(r.name, r.position, -1); r.idle == nil {
 				continue
 			}
-			if err := s.tick(); err != nil {
+			if err := r.idle(); err != nil {
 				return 0, err
 			}
 		}

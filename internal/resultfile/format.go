@@ -17,6 +17,7 @@ const (
 	CSV    Format = "csv"
 	JSONL  Format = "jsonl"
 	Hadoop Format = "hadoop"
+	XLSX   Format = "xlsx"
 )
 
 // layout describes a format. A result's name comes before the suffix and the marker.
@@ -51,10 +52,13 @@ func Formats() []string {
 	for i, l := range layouts {
 		names[i] = string(l.format)
 	}
-	return names
+	return append(names, string(XLSX))
 }
 
 func (f Format) files(source Source) ([]file, error) {
+	if f == XLSX {
+		return []file{workbook(source)}, nil
+	}
 	for _, l := range layouts {
 		if l.format == f {
 			return []file{

@@ -82,16 +82,18 @@ func (e entry) matches(path string) bool {
 }
 
 // compare says whether ours is ahead of theirs in some partition, and whether it is behind in some.
-func compare(ours, theirs []int64) (ahead, behind bool) {
+func compare(ours, theirs map[string][]int64) (ahead, behind bool) {
 	at := func(offsets []int64, partition int) int64 {
 		if partition < len(offsets) {
 			return offsets[partition]
 		}
 		return 0
 	}
-	for p := range max(len(ours), len(theirs)) {
-		ahead = ahead || at(ours, p) > at(theirs, p)
-		behind = behind || at(ours, p) < at(theirs, p)
+	for topic := range ours {
+		for p := range max(len(ours[topic]), len(theirs[topic])) {
+			ahead = ahead || at(ours[topic], p) > at(theirs[topic], p)
+			behind = behind || at(ours[topic], p) < at(theirs[topic], p)
+		}
 	}
 	return ahead, behind
 }

@@ -49,10 +49,9 @@ func Export(w io.Writer, format Format, result string, source Source) error {
 // file is a result in a format, ready to be written.
 type file struct {
 	result  string
-	name    string // within the folder, with slashes
-	marker  string // an empty file that goes with it, if the format has one
-	topic   string
-	offsets []int64
+	name    string             // within the folder, with slashes
+	marker  string             // an empty file that goes with it, if the format has one
+	offsets map[string][]int64 // by topic
 	encode  func(context.Context, io.Writer) (rows int64, err error)
 }
 
@@ -64,7 +63,7 @@ type lines[T any] struct {
 
 func (l lines[T]) file(result, name, marker string, r Result[T]) file {
 	return file{
-		result: result, name: name, marker: marker, topic: r.Topic, offsets: r.Offsets,
+		result: result, name: name, marker: marker, offsets: map[string][]int64{r.Topic: r.Offsets},
 		encode: func(ctx context.Context, w io.Writer) (int64, error) { return l.encode(ctx, w, result, r.Rows) },
 	}
 }

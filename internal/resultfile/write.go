@@ -76,7 +76,7 @@ func write(ctx context.Context, dir string, format Format, source Source) error 
 // plan returns the files to write, and carries the others over from old to next.
 func plan(dir string, old manifest, next *manifest, files []file) (due []file, behind error) {
 	for _, f := range files {
-		isAhead, isBehind := compare(f.offsets, old.Offsets[f.topic])
+		isAhead, isBehind := compare(f.offsets, old.Offsets)
 		var kept entry
 		var good bool
 		if isBehind || !isAhead {
@@ -86,7 +86,9 @@ func plan(dir string, old manifest, next *manifest, files []file) (due []file, b
 		if !good && !isBehind {
 			due = append(due, f)
 			next.Files = append(next.Files, entry{Name: f.name})
-			next.Offsets[f.topic] = append([]int64{}, f.offsets...)
+			for topic, offsets := range f.offsets {
+				next.Offsets[topic] = append([]int64{}, offsets...)
+			}
 			continue
 		}
 		if !good {
@@ -96,7 +98,9 @@ func plan(dir string, old manifest, next *manifest, files []file) (due []file, b
 			}
 		}
 		next.Files = append(next.Files, kept)
-		next.Offsets[f.topic] = old.Offsets[f.topic]
+		for topic := range f.offsets {
+			next.Offsets[topic] = old.Offsets[topic]
+		}
 	}
 	return due, behind
 }

@@ -41,20 +41,28 @@ func readCSV(t *testing.T, path string) [][]string {
 	return rows
 }
 
-// expectReferenceFiles compares the files in dir with results that were computed outside this project.
+// expectReference compares a file in dir with a result that was computed outside this project, or with no rows if
+// there is none.
+func expectReference(t *testing.T, dir, file, reference string) {
+	t.Helper()
+	var got string
+	rows := readCSV(t, filepath.Join(dir, file))
+	for _, row := range rows {
+		got += csvLine(row[:3]...) // the reference has no paid or refund
+	}
+	want := csvLine(rows[0][:3]...)
+	if reference != "" {
+		want = readFile(t, checkout.Data(t, "expected/"+reference+"."+file))
+	}
+	if err := diffText(got, want); err != nil {
+		t.Errorf("%s: %v", file, err)
+	}
+}
+
 func expectReferenceFiles(t *testing.T, dir string) {
 	t.Helper()
-	var totals string
-	for _, row := range readCSV(t, filepath.Join(dir, "address-totals.csv")) {
-		totals += csvLine(row[:3]...) // the reference has no paid or refund
-	}
-	if err := diffText(totals, readFile(t, checkout.Data(t, "expected/tmall.address-totals.csv"))); err != nil {
-		t.Errorf("address-totals.csv: %v", err)
-	}
-	costs := readFile(t, filepath.Join(dir, "max-cost.csv"))
-	if err := diffText(costs, readFile(t, checkout.Data(t, "expected/goods.max-cost.csv"))); err != nil {
-		t.Errorf("max-cost.csv: %v", err)
-	}
+	expectReference(t, dir, "address-totals.csv", "tmall")
+	expectReference(t, dir, "max-cost.csv", "goods")
 }
 
 func TestReferenceFilesGiveTheExpectedResultsHoweverOftenIngested(t *testing.T) {
@@ -102,4 +110,40 @@ func TestRunTalliesTheReferenceFilesOnItsOwn(t *testing.T) {
 	expectReferenceFiles(t, filepath.Join(sh.Dir, "out"))
 	ungrouped := strings.ReplaceAll(run.Stdout(), ",", "")
 	expectContains(t, "the tables", ungrouped, "上海", "544907.63", "3353", "Order_0000002", "Pdt_03", "522.80")
+}
+
+func TestRealExportsGiveTheExpectedResults(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ file, flags, totals, costs, warning string }{
+		{"tmall-excel.csv", "", "tmall", "", ""},
+		{"tmall-repeated-ids.csv", "", "tmall-repeated-ids", "", "13 rows"},
+		{"tmall-repeated-ids.csv", "--repeats keep", "tmall", "", ""},
+		{"superstore.csv", "--column address=State", "superstore", "superstore", ""},
+		{"online-retail.csv", "", "online-retail", "online-retail", ""},
+		{"chipotle.tsv", "--column cost=item_price", "", "chipotle", ""},
+		{"shop-export.csv", "", "shop-export", "shop-export", ""},
+	} {
+		t.Run(c.file+c.flags, func(t *testing.T) {
+			sh := binaries.NewShell(t)
+			run := sh.Start("ordertally", append([]string{"run", "--partitions", "2", "--out", "out", checkout.Data(t, "in/"+c.file)}, strings.Fields(c.flags)...)...)
+			if said := run.Expect(exitDone).Stderr(); !strings.Contains(said, c.warning) || c.warning == "" && said != "" {
+				t.Errorf("it said %q", said)
+			}
+			expectReference(t, filepath.Join(sh.Dir, "out"), "address-totals.csv", c.totals)
+			expectReference(t, filepath.Join(sh.Dir, "out"), "max-cost.csv", c.costs)
+		})
+	}
+}
+
+func TestRealExportsThatNeedAGuessAreRefused(t *testing.T) {
+	t.Parallel()
+	p := newPipeline(t)
+	p.createInputs(1)
+	expectContains(t, "the question", p.ingest(checkout.Data(t, "in/chipotle.tsv")).Expect(exitFailed).Stderr(),
+		"--column cost=item_price", "--column unit-price=item_price")
+	expectContains(t, "the refusal", p.ingest(checkout.Data(t, "in/superstore-broken.csv"), "--column", "address=State").Expect(exitFailed).Stderr(),
+		"line 2", "decimal comma")
+	if ends := p.Ends(p.orders)[0] + p.Ends(p.items)[0]; ends > 0 {
+		t.Errorf("%d records were published", ends)
+	}
 }

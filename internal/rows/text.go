@@ -1,0 +1,164 @@
+// Package rows reads separated text and xlsx workbooks as rows of cells. It knows nothing of what the cells mean.
+package rows
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+)
+
+const (
+	// MaxRowBytes is the length of the longest row. A longer one refuses its file.
+	MaxRowBytes = 1 << 20
+	// MaxCellBytes is the length of the longest cell. It is also how far a stray quote can reach.
+	MaxCellBytes = 128 << 10
+
+	// Blanks is the separator that stands for any run of spaces and tabs.
+	Blanks = ' '
+
+	chunkBytes = 3 * MaxRowBytes
+)
+
+var (
+	errOpenQuote = errors.New("a quote is opened and not closed")
+	errLongCell  = fmt.Errorf("a cell is longer than %d bytes", MaxCellBytes)
+)
+
+// Cell is a cell's text, trimmed.
+type Cell struct {
+	Text string
+	// Number says that a workbook holds it as a number, so Text has a decimal point whatever the locale.
+	Number bool
+}
+
+// Row is one row. It is reused for the next, and its strings hold on to a large buffer: keep only clones.
+type Row struct {
+	Line  int64
+	Cells []Cell
+	Text  string // as written, without the line end
+	Err   error  // why the cells cannot be trusted
+}
+
+// At returns a cell, or a blank one if the row has none there.
+func (r *Row) At(index int) Cell {
+	if index < 0 || index >= len(r.Cells) {
+		return Cell{}
+	}
+	return r.Cells[index]
+}
+
+// Width returns the number of cells up to the last that is not blank.
+func (r *Row) Width() int {
+	n := len(r.Cells)
+	for n > 0 && r.Cells[n-1].Text == "" {
+		n--
+	}
+	return n
+}
+
+// Split yields the rows of text, without the empty lines. Unlike encoding/csv it takes any line end and runs of
+// blanks, bounds a row's length, and loses only one line to a stray quote.
+func Split(in io.Reader, separator byte) iter.Seq2[*Row, error] {
+	return func(yield func(*Row, error) bool) {
+		s := splitter{separator: separator}
+		s.ends['\n'], s.ends['\r'], s.ends[separator], s.ends['\t'] = true, true, true, separator == Blanks || separator == '\t'
+		var text string
+		for line, more := int64(1), true; ; {
+			if more && len(text) <= MaxRowBytes+MaxCellBytes {
+				var err error
+				if text, more, err = refill(text, in); err != nil {
+					yield(nil, err)
+					return
+				}
+			}
+			if text == "" {
+				return
+			}
+			end, breaks := s.split(text)
+			if end > MaxRowBytes {
+				yield(nil, fmt.Errorf("line %d is longer than %d bytes", line, MaxRowBytes))
+				return
+			}
+			s.row.Line, s.row.Text = line, text[:end]
+			if (len(s.row.Cells) > 1 || s.row.Width() > 0) && !yield(&s.row, nil) {
+				return
+			}
+			text, line = strings.TrimPrefix(strings.TrimPrefix(text[end:], "\r"), "\n"), line+breaks+1
+		}
+	}
+}
+
+func refill(rest string, in io.Reader) (text string, more bool, err error) {
+	var b strings.Builder
+	if rest != "" { // only a large file comes here twice
+		b.Grow(len(rest) + chunkBytes)
+	}
+	b.WriteString(rest)
+	n, err := io.Copy(&b, io.LimitReader(in, chunkBytes))
+	return b.String(), n == chunkBytes, err
+}
+
+type splitter struct {
+	separator byte
+	ends      [256]bool // the bytes that end a cell
+	row       Row
+}
+
+// split reads the row that text starts with, and returns where it ends and how many line breaks its cells hold.
+func (s *splitter) split(text string) (end int, breaks int64) {
+	s.row.Cells, s.row.Err = s.row.Cells[:0], nil
+	for i := 0; ; i++ {
+		for i < len(text) && (text[i] == ' ' || text[i] == '\t' && s.separator == Blanks) {
+			i++
+		}
+		start := i
+		var cell string
+		if i < len(text) && text[i] == '"' {
+			cell, i = s.quoted(text, start)
+			breaks += int64(strings.Count(cell, "\n") + strings.Count(cell, "\r") - strings.Count(cell, "\r\n"))
+		}
+		if i == start {
+			for i < len(text) && !s.ends[text[i]] {
+				i++
+			}
+			cell = text[start:i]
+		}
+		if len(cell) > MaxCellBytes {
+			s.row.Err = errLongCell
+		}
+		if i > start || s.separator != Blanks {
+			s.row.Cells = append(s.row.Cells, Cell{Text: strings.TrimSpace(cell)})
+		}
+		if i == len(text) || text[i] == '\n' || text[i] == '\r' || i > MaxRowBytes {
+			return i, breaks
+		}
+	}
+}
+
+// quoted reads the quoted cell at start. It returns start as the end if the quote is only a character of the cell.
+func (s *splitter) quoted(text string, start int) (cell string, end int) {
+	reach := text[:min(len(text), start+MaxCellBytes)]
+	for end = start + 1; ; end++ {
+		next := strings.IndexByte(reach[min(end, len(reach)):], '"')
+		if next < 0 {
+			s.row.Err = errOpenQuote
+			return "", start
+		}
+		if end += next + 1; end == len(text) || text[end] != '"' {
+			break
+		}
+	}
+	cell = text[start+1 : end-1]
+	for end < len(text) && text[end] == ' ' && s.separator != Blanks {
+		end++
+	}
+	if end == len(text) || s.ends[text[end]] {
+		return strings.ReplaceAll(cell, `""`, `"`), end
+	}
+	if strings.ContainsAny(cell, "\r\n") {
+		s.row.Err = errOpenQuote
+	}
+	return "", start
+}
