@@ -52,7 +52,7 @@ down: ## Stop the stack and the demo, keeping their data
 test-docker: ## Run the integration tests on Kafka in a container, and test the compose stack (needs Docker)
 	TEST_BROKER=container go test -parallel 4 -timeout 12m -count 1 $(TESTFLAGS) ./test/integration ./test/docker
 
-.PHONY: chaos chaos-short chaos-mutants fuzz python-env vuln
+.PHONY: chaos chaos-short chaos-mutants bench fuzz python-env vuln
 
 CHAOS_PASSES ?= 5
 CHAOS := GOFLAGS="$$GOFLAGS -tags=failpoints" go test -count=1 -v -timeout 90m $(TESTFLAGS) ./test/chaos
@@ -65,6 +65,17 @@ chaos-short: kafka-libs ## Run a sample of those faults
 
 chaos-mutants: kafka-libs ## Check that the fault suite fails without each safeguard
 	test/chaos/mutants.sh
+
+bench: build kafka-libs .cache/peers/.built ## Measure beside the peers (Linux; BENCHFLAGS=-quick for a short run)
+	go run ./bench $(BENCHFLAGS)
+
+.cache/peers/.built: $(wildcard bench/peers/*.*)
+	rm -rf $(@D)
+	mvn --batch-mode --quiet --file bench/peers/pom.xml dependency:copy-dependencies -DoutputDirectory="$(CURDIR)/$(@D)/libs"
+	javac -encoding utf-8 -cp '$(@D)/libs/*' -d $(@D)/classes bench/peers/*.java
+	python3 -m venv $(@D)/venv
+	$(@D)/venv/bin/pip install --quiet --requirement bench/peers/requirements.txt
+	touch $@
 
 FUZZTIME ?= 20s
 

@@ -30,6 +30,9 @@ type Node struct {
 // Addr returns the address on which the node listens for clients.
 func (n *Node) Addr() string { return n.addr }
 
+// Pid returns the id of the node's latest process.
+func (n *Node) Pid() int { return n.process.Pid() }
+
 // Start starts a killed or stopped node on its old ports and data, and waits until it serves.
 func (n *Node) Start() error {
 	if n.process != nil && !n.process.Exited() {

@@ -1,0 +1,118 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const partitions = 12
+
+var background = context.Background()
+
+func (b *bench) create(policy string, topics ...string) {
+	check(must(b.admin.CreateTopics(background, partitions, 1, map[string]*string{"cleanup.policy": &policy}, topics...)).Error())
+}
+
+// fresh asks through a new client, so that no topic is missing from cached metadata.
+func fresh[T any](b *bench, ask func(*kadm.Client) (T, error)) T {
+	client := b.client()
+	defer client.Close()
+	return must(ask(kadm.NewClient(client)))
+}
+
+func (b *bench) topics(prefix string) (names []string) {
+	for name := range fresh(b, func(admin *kadm.Client) (kadm.TopicDetails, error) { return admin.ListTopics(background) }) {
+		if strings.HasPrefix(name, prefix) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// drop deletes a prefix's topics and its folder.
+func (b *bench) drop(prefix string) {
+	must(b.admin.DeleteTopics(background, b.topics(prefix)...))
+	check(os.RemoveAll(b.path(prefix)))
+}
+
+func sum(offsets kadm.ListedOffsets) (total int64) {
+	offsets.Each(func(o kadm.ListedOffset) { total += o.Offset })
+	return total
+}
+
+// bytes returns the size of topics on the broker's disk.
+func (b *bench) bytes(topics ...string) (total int64) {
+	for _, dirs := range must(b.admin.DescribeAllLogDirs(background, nil)) {
+		dirs.EachPartition(func(p kadm.DescribedLogDirPartition) {
+			for _, topic := range topics {
+				if p.Topic == topic {
+					total += p.Size
+				}
+			}
+		})
+	}
+	return total
+}
+
+// read passes the committed records of topics to visit, up to their ends.
+func (b *bench) read(visit func(*kgo.Record), topics ...string) {
+	ends := fresh(b, func(admin *kadm.Client) (kadm.ListedOffsets, error) {
+		return admin.ListEndOffsets(background, topics...)
+	})
+	left := 0
+	ends.Each(func(o kadm.ListedOffset) { left += min(1, int(o.Offset)) })
+	client := b.client(kgo.ConsumeTopics(topics...), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords())
+	defer client.Close()
+	for left > 0 {
+		fetches := client.PollFetches(background)
+		check(fetches.Err())
+		fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+			last := ends[p.Topic][p.Partition].Offset - 1
+			for _, record := range p.Records {
+				if !record.Attrs.IsControl() {
+					visit(record)
+				}
+				if record.Offset == last {
+					left--
+				}
+			}
+		})
+	}
+}
+
+// expectTopics checks the result topics of a prefix.
+func (b *bench) expectTopics(prefix string, in input) {
+	for topic, want := range map[string]digest{prefix + ".max-cost": in.costs, prefix + ".address-totals": in.totals} {
+		latest := make(map[uint64]uint64, want.rows) // the digests of a key and of its row
+		b.read(func(record *kgo.Record) {
+			var key, row digest
+			if key.add(string(record.Key)); record.Value == nil {
+				delete(latest, key.sum)
+				return
+			}
+			var v struct {
+				OrderID, GoodsID, Cost, Address, Total, Paid, Refund string
+				Orders                                               int
+			}
+			if check(json.Unmarshal(record.Value, &v)); v.OrderID != "" {
+				row.add(v.OrderID, v.GoodsID, v.Cost)
+			} else {
+				row.add(v.Address, v.Total, strconv.Itoa(v.Orders), v.Paid, v.Refund)
+			}
+			latest[key.sum] = row.sum
+		}, topic)
+		got := digest{rows: len(latest)}
+		for _, row := range latest {
+			got.sum += row
+		}
+		expect(topic, got, want)
+	}
+}
