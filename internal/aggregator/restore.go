@@ -118,7 +118,7 @@ func (s *shard) replay(ctx context.Context, ends kafkaio.Offsets) (keys pipeline
 	if meta.Keys != nil {
 		return *meta.Keys, replayed, nil
 	}
-	if keys, err = s.store.CountKeys(func() {}); err != nil {
+	if keys, err = s.store.CountKeys(); err != nil {
 		return keys, replayed, err
 	}
 	return keys, replayed, s.store.NewBatch().Commit(store.Meta{Offsets: meta.Offsets, Keys: &keys})

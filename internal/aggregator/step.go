@@ -2,7 +2,6 @@ package aggregator
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"sync"
@@ -42,7 +41,7 @@ func (s *shard) step(ctx context.Context) error {
 	})
 	ready, err := s.reader.Wait(ctx, time.Second)
 	if err != nil || !ready {
-		return errors.Join(err, s.store.Err())
+		return err
 	}
 	began := time.Now()
 	if err := s.advance(ctx, last); err != nil {
@@ -75,7 +74,7 @@ func (s *shard) advance(ctx context.Context, last pipeline.Checkpoint) error {
 		return nil
 	}
 	var changes *fold.Changes
-	if err := s.onDisk(func() (err error) { changes, err = s.fold(w); return err }); err != nil {
+	if err := s.onDisk(func() (err error) { changes, err = w.fold.Finish(s.store); return err }); err != nil {
 		return err
 	}
 	counts := changes.Counts.Add(w.read)
@@ -146,18 +145,6 @@ func checkOwn(r *kafkaio.Record, read func() error) error {
 		return fmt.Errorf("offset %d of %s: %w", r.Offset, r.Partition, err)
 	}
 	return nil
-}
-
-func (s *shard) fold(w *workspace) (*fold.Changes, error) {
-	lookup, err := s.store.NewLookup()
-	if err != nil {
-		return nil, err
-	}
-	changes, err := w.fold.Finish(lookup)
-	if closeErr := lookup.Close(); err == nil {
-		err = closeErr
-	}
-	return changes, err
 }
 
 // commit writes everything that a step changed in one transaction, and returns where the changelogs now end.

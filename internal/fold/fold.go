@@ -12,14 +12,13 @@
 package fold
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ordertally/ordertally/internal/kafkaio"
+	"github.com/ordertally/ordertally/internal/keysort"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/pkg/order"
 )
@@ -45,7 +44,7 @@ type Fold struct {
 	versions []version
 	items    []order.Item
 	shifts   map[string]*order.AddressTotal // this step's net change at each address
-	sorted   []entry
+	sorter   keysort.Sorter[string]
 	scratch  []byte
 	changes  Changes
 }
@@ -168,28 +167,15 @@ func (f *Fold) Finish(state State) (*Changes, error) {
 	return &f.changes, nil
 }
 
-// entry is the key of a message and its place in the step.
-type entry struct {
-	key   string
-	place int
-}
-
-// eachKey calls visit, in key order, with the entries of each key in arrival order. A key is then looked up and
-// written once a step, and the store is walked in one direction.
-func (f *Fold) eachKey(n int, key func(place int) string, visit func([]entry) error) error {
-	f.sorted = f.sorted[:0]
-	for place := range n {
-		f.sorted = append(f.sorted, entry{key(place), place})
-	}
-	slices.SortFunc(f.sorted, func(a, b entry) int {
-		return cmp.Or(strings.Compare(a.key, b.key), a.place-b.place)
-	})
-	for rest := f.sorted; len(rest) > 0; {
-		same := 1
-		for same < len(rest) && rest[same].key == rest[0].key {
+// eachKey calls visit, in key order, with the places of each key's messages in arrival order. A key is then looked up
+// and written once a step, and the store is walked in one direction.
+func (f *Fold) eachKey(n int, key func(place int32) string, visit func(key string, entries []keysort.Entry) error) error {
+	for rest := f.sorter.Sort(n, key); len(rest) > 0; {
+		first, same := key(rest[0].Place), 1
+		for same < len(rest) && key(rest[same].Place) == first {
 			same++
 		}
-		if err := visit(rest[:same]); err != nil {
+		if err := visit(first, rest[:same]); err != nil {
 			return err
 		}
 		rest = rest[same:]

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ordertally/ordertally/internal/keysort"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/pkg/order"
 )
@@ -22,8 +23,7 @@ type version struct {
 
 func (f *Fold) finishOrders(state State) error {
 	counts := &f.changes.Counts
-	return f.eachKey(len(f.versions), func(place int) string { return f.versions[place].id }, func(entries []entry) error {
-		id := entries[0].key
+	return f.eachKey(len(f.versions), func(place int32) string { return f.versions[place].id }, func(id string, entries []keysort.Entry) error {
 		stored, err := state.Get(pipeline.OrderSpace, id)
 		if err != nil {
 			return err
@@ -36,7 +36,7 @@ func (f *Fold) finishOrders(state State) error {
 			f.takeOut(&current)
 		}
 		for _, e := range entries {
-			next := &f.versions[e.place]
+			next := &f.versions[e.Place]
 			switch {
 			case next.updatedAt.IsZero():
 				next.updatedAt = current.updatedAt
@@ -95,8 +95,7 @@ func isNothing(t *order.AddressTotal) bool {
 }
 
 func (f *Fold) finishItems(state State) error {
-	return f.eachKey(len(f.items), func(place int) string { return f.items[place].OrderID }, func(entries []entry) error {
-		id := entries[0].key
+	return f.eachKey(len(f.items), func(place int32) string { return f.items[place].OrderID }, func(id string, entries []keysort.Entry) error {
 		stored, err := state.Get(pipeline.MaxCostSpace, id)
 		if err != nil {
 			return err
@@ -108,7 +107,7 @@ func (f *Fold) finishItems(state State) error {
 			}
 		}
 		for _, e := range entries {
-			it := &f.items[e.place]
+			it := &f.items[e.Place]
 			if sign := it.Cost.Cmp(dearest.Cost); it.Deleted || dearest.GoodsID == "" || sign > 0 || sign == 0 && it.GoodsID < dearest.GoodsID {
 				dearest.OrderID, dearest.GoodsID, dearest.Cost = id, it.GoodsID, it.Cost
 			}

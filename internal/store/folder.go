@@ -1,5 +1,8 @@
-// Package store keeps copies of changelogs on disk, in Pebble. A store is only a cache: it holds committed records
-// and the offsets they reflect, in one atomic write, and anything wrong with it is mended by reading Kafka again.
+// Package store keeps copies of changelogs on disk. A store is only a cache: it holds committed records and the offsets
+// they reflect, and anything wrong with it is mended by reading Kafka again.
+//
+// A store is a stack of sorted runs, one for each batch, which are merged as they gather. A filter in memory says
+// which run may hold a key, so a new order id, the usual case, costs no read.
 package store
 
 import (
@@ -12,7 +15,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cockroachdb/pebble/v2"
 	"github.com/gofrs/flock"
 )
 
@@ -20,14 +22,12 @@ const (
 	formatVersion = 1
 	formatPrefix  = "format-" // an empty file's name holds the version, so a crash cannot tear it
 	memberFile    = "member.json"
-	cacheBytes    = 64 << 20
 )
 
 // Folder is the part of a state folder that one process holds.
 type Folder struct {
 	path      string
 	lock      *flock.Flock
-	cache     *pebble.Cache
 	log       *slog.Logger
 	temporary bool
 }
@@ -45,7 +45,6 @@ func OpenFolder(root string, log *slog.Logger) (*Folder, error) {
 	if err != nil {
 		return nil, fmt.Errorf("state folder %s: %w", root, err)
 	}
-	f.cache = pebble.NewCache(cacheBytes)
 	return f, nil
 }
 
@@ -84,7 +83,6 @@ func (f *Folder) checkFormat() error {
 
 // Close gives the folder up. Its stores must have been closed.
 func (f *Folder) Close() error {
-	f.cache.Unref()
 	if f.temporary {
 		return os.RemoveAll(f.path)
 	}

@@ -1,82 +1,78 @@
 package store
 
 import (
-	"errors"
-
-	"github.com/cockroachdb/pebble/v2"
+	"bytes"
+	"slices"
 
 	"github.com/ordertally/ordertally/internal/pipeline"
 )
 
-// Lookup finds keys in a store as it was when the lookup began. It is fastest with keys in order.
-type Lookup struct {
-	store    *Store
-	iterator *pebble.Iterator
-	key      []byte
-}
-
-// NewLookup begins a lookup, which must be closed.
-func (s *Store) NewLookup() (*Lookup, error) {
-	iterator, err := s.db.NewIter(&pebble.IterOptions{UseL6Filters: true}) // most ids are new, so most lookups miss
-	return &Lookup{store: s, iterator: iterator}, s.wrap(err)
-}
-
-// Get returns a key's value, valid until the next call, or nil.
-func (l *Lookup) Get(space pipeline.Space, key string) ([]byte, error) {
-	l.key = append(append(l.key[:0], byte(space)), key...)
-	if !l.iterator.SeekPrefixGE(l.key) {
-		return nil, l.store.wrap(l.iterator.Error())
-	}
-	value, err := l.iterator.ValueAndErr()
-	return value, l.store.wrap(err)
-}
-
-// Close ends the lookup.
-func (l *Lookup) Close() error { return l.store.wrap(l.iterator.Close()) }
-
-// CountKeys counts the keys of each space, and calls progress now and then.
-func (s *Store) CountKeys(progress func()) (pipeline.Keys, error) {
-	iterator, err := s.db.NewIter(nil)
-	if err != nil {
-		return pipeline.Keys{}, s.wrap(err)
-	}
-	var counts [256]int64
-	for n, more := 0, iterator.First(); more; n, more = n+1, iterator.Next() {
-		if counts[iterator.Key()[0]]++; n%65536 == 0 {
-			progress()
+// Get returns a key's value, valid until the next call, or nil. It is for the goroutine that writes, and is fastest
+// with keys in order.
+func (s *Store) Get(space pipeline.Space, key string) ([]byte, error) {
+	s.key = append(append(s.key[:0], byte(space)), key...)
+	probe := probeOf(s.key)
+	for i := len(s.runs) - 1; i >= 0; i-- {
+		r := s.runs[i]
+		if !r.filter.mayHold(probe) {
+			continue
+		}
+		if len(s.cursors) < len(s.runs) {
+			s.cursors = make([]cursor, 2*len(s.runs))
+		}
+		c := &s.cursors[i]
+		if c.run != r {
+			c.reset(r, 1)
+		}
+		if c.seek(s.key) && bytes.Equal(c.key, s.key) || c.err != nil {
+			return c.value, s.wrap(c.err)
 		}
 	}
-	keys := pipeline.Keys{Orders: counts[pipeline.OrderSpace], MaxCosts: counts[pipeline.MaxCostSpace], Addresses: counts[pipeline.AddressSpace]}
-	return keys, s.wrap(iterator.Close())
+	return nil, nil
+}
+
+// CountKeys counts the keys of each space.
+func (s *Store) CountKeys() (pipeline.Keys, error) {
+	var counts [256]int64
+	err := merge(s.runs, nil, func(key, value []byte) bool {
+		if value != nil {
+			counts[key[0]]++
+		}
+		return true
+	})
+	return pipeline.Keys{Orders: counts[pipeline.OrderSpace], MaxCosts: counts[pipeline.MaxCostSpace], Addresses: counts[pipeline.AddressSpace]}, s.wrap(err)
 }
 
 // Snapshot is a store as it was at one moment.
 type Snapshot struct {
 	Meta Meta
 
-	store    *Store
-	snapshot *pebble.Snapshot
+	store *Store
+	runs  []*run
 }
 
 // Snapshot takes a snapshot, which must be closed. No batch may be committed during the call.
-func (s *Store) Snapshot() *Snapshot { return &Snapshot{s.meta, s, s.db.NewSnapshot()} }
+func (s *Store) Snapshot() *Snapshot {
+	for _, r := range s.runs {
+		r.holders.Add(1)
+	}
+	return &Snapshot{s.meta, s, slices.Clone(s.runs)}
+}
 
 // Close releases the snapshot.
-func (s *Snapshot) Close() error { return s.store.wrap(s.snapshot.Close()) }
+func (s *Snapshot) Close() {
+	for _, r := range s.runs {
+		r.release()
+	}
+}
 
 // Scan passes the values of a space to visit, in key order from the first key at or after from, until it returns false.
 func (s *Snapshot) Scan(space pipeline.Space, from string, visit func(key, value []byte) bool) error {
-	iterator, err := s.snapshot.NewIter(&pebble.IterOptions{
-		LowerBound: append([]byte{byte(space)}, from...), UpperBound: []byte{byte(space) + 1},
+	err := merge(s.runs, append([]byte{byte(space)}, from...), func(key, value []byte) bool {
+		return key[0] == byte(space) && (value == nil || visit(key[1:], value))
 	})
 	if err != nil {
-		return s.store.wrap(err)
+		s.store.readFailure.Store(&err)
 	}
-	for more := iterator.First(); more; more = iterator.Next() {
-		var value []byte
-		if value, err = iterator.ValueAndErr(); err != nil || !visit(iterator.Key()[1:], value) {
-			break
-		}
-	}
-	return s.store.wrap(errors.Join(err, iterator.Close()))
+	return s.store.wrap(err)
 }

@@ -47,8 +47,8 @@ func TestAStoreOpensWholeOrEmpty(t *testing.T) {
 	}{
 		"its own":          {owner: "mine", whole: true},
 		"another's":        {owner: "other"},
-		"damaged table":    {owner: "mine", damage: "*.sst"},
-		"damaged manifest": {owner: "mine", damage: "MANIFEST-*"},
+		"damaged run":      {owner: "mine", damage: "*.run"},
+		"damaged manifest": {owner: "mine", damage: "manifest"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := t.TempDir()
@@ -63,7 +63,7 @@ func TestAStoreOpensWholeOrEmpty(t *testing.T) {
 				}
 			}
 			use(t, root, c.owner, func(s *Store) {
-				keys, offset := must(s.CountKeys(func() {})), s.Meta().Offsets["t"][0]
+				keys, offset := must(s.CountKeys()), s.Meta().Offsets["t"][0]
 				if whole, empty := keys == (pipeline.Keys{Orders: 1}) && offset == 7, keys == (pipeline.Keys{}) && offset == 0; whole != c.whole || empty == c.whole {
 					t.Errorf("%+v keys at offset %d", keys, offset)
 				}

@@ -20,7 +20,7 @@ type Snapshot struct {
 }
 
 // Read calls read with a snapshot, which is valid until it returns. It fails with ErrLoading unless the view is whole.
-func (v *View) Read(read func(Snapshot) error) (err error) {
+func (v *View) Read(read func(Snapshot) error) error {
 	v.reading.RLock()
 	defer v.reading.RUnlock()
 	v.mu.Lock()
@@ -30,7 +30,7 @@ func (v *View) Read(read func(Snapshot) error) (err error) {
 	}
 	snapshot := v.store.Snapshot()
 	v.mu.Unlock()
-	defer func() { err = errors.Join(err, snapshot.Close()) }() // also when a handler aborts
+	defer snapshot.Close() // also when a handler aborts
 	return read(Snapshot{v.pipeline, snapshot})
 }
 

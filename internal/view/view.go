@@ -127,6 +127,8 @@ func (v *View) follow(ctx context.Context) error {
 			if err := v.apply(batch, meta, whole); err != nil {
 				return err
 			}
+		} else {
+			batch.Discard()
 		}
 		if err := v.store.Err(); err != nil {
 			return err
@@ -137,7 +139,7 @@ func (v *View) follow(ctx context.Context) error {
 	}
 }
 
-func (v *View) copy(r *kafkaio.Record, batch store.Batch) error {
+func (v *View) copy(r *kafkaio.Record, batch *store.Batch) error {
 	space := v.pipeline.SpaceOf(r.Partition)
 	if r.Fault != nil || !r.Transactional || fold.Check(space, r.Key, r.Value) != nil {
 		return pipeline.NeedsReset(fmt.Sprintf("the record at offset %d of %s is not one that an aggregator wrote", r.Offset, r.Partition))
@@ -146,7 +148,7 @@ func (v *View) copy(r *kafkaio.Record, batch store.Batch) error {
 	return nil
 }
 
-func (v *View) apply(batch store.Batch, meta store.Meta, whole bool) error {
+func (v *View) apply(batch *store.Batch, meta store.Meta, whole bool) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	err := batch.Commit(meta)

@@ -29,7 +29,7 @@ func TestImportsPointDown(t *testing.T) {
 		"pkg/order":         {},
 		"internal/kafkaio":  {"internal/failpoint"},
 		"internal/pipeline": {"internal/failpoint", "internal/kafkaio"},
-		"internal/fold":     {"internal/failpoint", "internal/kafkaio", "internal/pipeline", "pkg/order"},
+		"internal/fold":     {"internal/failpoint", "internal/kafkaio", "internal/keysort", "internal/pipeline", "pkg/order"},
 		"pkg/stream":        {"internal/failpoint", "internal/kafkaio", "internal/pipeline", "internal/publish", "pkg/order"},
 	} {
 		for _, dependency := range dependencies(t, pkg) {
@@ -42,7 +42,7 @@ func TestImportsPointDown(t *testing.T) {
 
 func TestCommandsLinkOnlyWhatTheyShould(t *testing.T) {
 	for pkg, banned := range map[string][]string{
-		"cmd/ingest":     {"kfake", "pkg/kgo", "testkit", "pebble"},
+		"cmd/ingest":     {"kfake", "pkg/kgo", "testkit", "internal/store"},
 		"cmd/aggregator": {"kfake", "pkg/kgo", "testkit"},
 		"cmd/ordertally": {"testkit"},
 	} {

@@ -1,0 +1,135 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"sort"
+)
+
+// scanBlocks is how many blocks a scan reads at once.
+const scanBlocks = 32
+
+// cursor walks a run's entries. Its key and value are valid until it moves.
+type cursor struct {
+	run   *run
+	ahead int // how many blocks to read at once
+
+	key, value []byte
+	block      int    // the one that the entry is in, or -1
+	rest       []byte // the block's later entries
+	err        error
+
+	window      []byte // bytes of the file
+	windowStart int64
+}
+
+func (c *cursor) reset(r *run, ahead int) {
+	*c = cursor{run: r, ahead: ahead, block: -1, window: c.window[:0]}
+}
+
+func (c *cursor) load(block int) bool {
+	r := c.run
+	start, end := r.start(block), r.blocks[block].end
+	if c.block = block; r.file == nil {
+		c.rest = r.memory[start : end-sumBytes]
+		return true
+	}
+	if start < c.windowStart || end > c.windowStart+int64(len(c.window)) {
+		size := int(r.blocks[min(block+c.ahead, len(r.blocks))-1].end - start)
+		c.window, c.windowStart = slices.Grow(c.window[:0], size)[:size], start
+		if c.err = r.readAt(c.window, start); c.err != nil {
+			return false
+		}
+	}
+	data := c.window[start-c.windowStart : end-c.windowStart]
+	if c.rest = data[:len(data)-sumBytes]; r.sum(block, c.rest) != binary.LittleEndian.Uint32(data[len(c.rest):]) {
+		c.rest, c.err = nil, fmt.Errorf("%s: %w", r.name(), errCorrupt)
+	}
+	return c.err == nil
+}
+
+// next moves to the next entry. It returns false at the end, or on an error.
+func (c *cursor) next() bool {
+	if len(c.rest) == 0 && (c.err != nil || c.block+1 == len(c.run.blocks) || !c.load(c.block+1)) {
+		return false
+	}
+	keyLength, valueLength, at := uint64(c.rest[0]), uint64(c.rest[1]), 2
+	if keyLength|valueLength >= 0x80 {
+		var n int
+		keyLength, at = binary.Uvarint(c.rest)
+		valueLength, n = binary.Uvarint(c.rest[at:])
+		at += n
+	}
+	c.key, c.value, c.rest = c.rest[at:][:keyLength], nil, c.rest[at+int(keyLength):]
+	if valueLength > 0 {
+		c.value, c.rest = c.rest[:valueLength-1], c.rest[valueLength-1:]
+	}
+	return true
+}
+
+// seek moves to the first entry at or after key. Keys that come in order go on within a block.
+func (c *cursor) seek(key []byte) bool {
+	r := c.run
+	block := max(0, sort.Search(len(r.blocks), func(i int) bool { return bytes.Compare(r.firstKey(i), key) > 0 })-1)
+	if c.err != nil || len(r.blocks) == 0 {
+		return false
+	}
+	if (block != c.block || bytes.Compare(c.key, key) > 0) && (!c.load(block) || !c.next()) {
+		return false
+	}
+	for bytes.Compare(c.key, key) < 0 {
+		if !c.next() {
+			return false
+		}
+	}
+	return true
+}
+
+// merge passes the newest entry of each key from the first at or after from, in key order, until visit returns false.
+// The runs are oldest first.
+func merge(runs []*run, from []byte, visit func(key, value []byte) bool) error {
+	// The queue is in order of key, and of age among equal keys: the newest comes first.
+	type source struct {
+		cursor
+		age int
+	}
+	var queue []*source
+	advance := func(s *source, more bool) error {
+		if !more {
+			queue = queue[1:]
+			return s.err
+		}
+		i := 0
+		for ; i+1 < len(queue); i++ {
+			if sign := bytes.Compare(queue[i+1].key, s.key); sign > 0 || sign == 0 && queue[i+1].age > s.age {
+				break
+			}
+			queue[i] = queue[i+1]
+		}
+		queue[i] = s
+		return nil
+	}
+	for i, r := range runs {
+		s := &source{age: -i}
+		s.reset(r, scanBlocks)
+		queue = slices.Insert(queue, 0, s)
+		if err := advance(s, s.seek(from)); err != nil {
+			return err
+		}
+	}
+	var last []byte
+	for len(queue) > 0 {
+		s := queue[0]
+		if !bytes.Equal(s.key, last) {
+			if last = append(last[:0], s.key...); !visit(s.key, s.value) {
+				return nil
+			}
+		}
+		if err := advance(s, s.next()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

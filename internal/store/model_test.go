@@ -1,0 +1,128 @@
+package store
+
+import (
+	"fmt"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ordertally/ordertally/internal/pipeline"
+)
+
+// model is what a store should hold, by space and key.
+type model map[string]string
+
+func (m model) write(s *Store, random *rand.Rand, step int64) {
+	batch := s.NewBatch()
+	for range random.IntN(1 << random.IntN(10)) {
+		space, key := pipeline.Spaces[random.IntN(3)], randomKey(random)
+		value := strings.Repeat(fmt.Sprint(step), random.IntN(3)*random.IntN(80))
+		if batch.Set(space, []byte(key), []byte(value)); value == "" {
+			delete(m, string(byte(space))+key)
+		} else {
+			m[string(byte(space))+key] = value
+		}
+	}
+	must(0, batch.Commit(Meta{Offsets: pipeline.TopicOffsets{"t": {0: step}}}))
+}
+
+func randomKey(random *rand.Rand) string {
+	n := random.IntN(400)
+	return strings.Repeat("k", n%3*70) + fmt.Sprint(n)
+}
+
+func content(s *Snapshot) (model, error) {
+	defer s.Close()
+	all, last := model{}, ""
+	for _, space := range pipeline.Spaces {
+		if err := s.Scan(space, "", func(key, value []byte) bool {
+			if next := string(byte(space)) + string(key); next > last { // one out of order goes missing
+				all[next], last = string(value), next
+			}
+			return true
+		}); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+func smallMemory(t *testing.T) {
+	usual := memoryBytes
+	memoryBytes = 8 << 10
+	t.Cleanup(func() { memoryBytes = usual })
+}
+
+func TestAStoreEqualsAMapThroughMergesStopsAndCrashes(t *testing.T) {
+	smallMemory(t)
+	for seed := range uint64(6) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		folder := must(OpenFolder(t.TempDir(), slog.New(slog.DiscardHandler)))
+		s, history := must(folder.Open("s", "me")), []model{{}}
+		old, oldWant := s.Snapshot(), model{}
+		for range 300 {
+			want := maps.Clone(history[len(history)-1])
+			want.write(s, random, int64(len(history)))
+			history = append(history, want)
+			switch random.IntN(30) {
+			case 0:
+				must(0, s.Close())
+				s = must(folder.Open("s", "me"))
+			case 1: // a crash goes back to some earlier commit, and says which
+				s.releaseRuns()
+				s = must(folder.Open("s", "me"))
+				history = history[:s.Meta().Offsets["t"][0]+1]
+				want = history[len(history)-1]
+			case 2, 3:
+				if !maps.Equal(must(content(old)), oldWant) || !maps.Equal(must(content(s.Snapshot())), want) {
+					t.Fatalf("seed %d: a snapshot differs", seed)
+				}
+				old, oldWant = s.Snapshot(), want
+			}
+			for range 30 {
+				space, key := pipeline.Spaces[random.IntN(3)], randomKey(random)
+				if got := must(s.Get(space, key)); string(got) != want[string(byte(space))+key] {
+					t.Fatalf("seed %d: %q is %q", seed, key, got)
+				}
+			}
+			if keys := must(s.CountKeys()); int(keys.Orders+keys.MaxCosts+keys.Addresses) != len(want) || len(s.runs) > mostRuns+3*fanIn {
+				t.Fatalf("seed %d: %+v keys in %d runs, want %d keys", seed, keys, len(s.runs), len(want))
+			}
+		}
+		old.Close()
+		must(0, s.Close())
+		must(0, folder.Close())
+	}
+}
+
+func TestNoDamageIsReadAsData(t *testing.T) {
+	smallMemory(t)
+	for seed := range uint64(60) {
+		root, random, want := t.TempDir(), rand.New(rand.NewPCG(seed, 0)), model{}
+		use(t, root, "me", func(s *Store) {
+			for step := range int64(8) {
+				want.write(s, random, step+1)
+			}
+		})
+		paths := must(filepath.Glob(filepath.Join(root, "member-0", "shard-0", "*")))
+		path := paths[random.IntN(len(paths))]
+		data := must(os.ReadFile(path))
+		if at := random.IntN(len(data)); seed%4 == 0 {
+			data = slices.Delete(data, at, len(data))
+		} else {
+			data[at] ^= 1 << random.IntN(8)
+		}
+		must(0, os.WriteFile(path, data, 0o600))
+		use(t, root, "me", func(s *Store) {
+			got, err := content(s.Snapshot())
+			if wiped := s.Meta().Offsets == nil && len(got) == 0; !wiped && !Corrupt(err) {
+				t.Errorf("seed %d: damage to %s went unseen: %v", seed, filepath.Base(path), err)
+			}
+		})
+	}
+}
