@@ -41,6 +41,13 @@ func (b *bench) catchUp(source, prefix string) usage {
 	return b.startAggregator(source, prefix, "--until-caught-up").finish()
 }
 
+// restore times an aggregator from its start until every shard is restored.
+func (b *bench) restore(source, prefix string) usage {
+	p := b.startAggregator(source, prefix, "--log-level", "info")
+	defer p.stop()
+	return p.await("msg=restored", partitions)
+}
+
 // startStreams takes more settings from the variable STREAMS_SETTINGS, for whoever would tune it further.
 func (b *bench) startStreams(source, prefix string, commit time.Duration, settings ...string) process {
 	settings = append(append(settings, fmt.Sprint("commit.interval.ms=", commit.Milliseconds())), strings.Fields(os.Getenv("STREAMS_SETTINGS"))...)
@@ -68,9 +75,9 @@ func (b *bench) backlog(name string, w workload, restore bool) {
 		}
 		b.expectTopics(prefix, in)
 		if restore {
-			b.add("Restart with the state folder", ours, 0, b.catchUp(source, prefix))
+			b.add("Restart with the state folder", ours, 0, b.restore(source, prefix))
 			check(os.RemoveAll(b.path(prefix)))
-			b.add("Cold restore", ours, 0, b.catchUp(source, prefix))
+			b.add("Cold restore", ours, 0, b.restore(source, prefix))
 		}
 		b.drop(prefix)
 		if b.peers {
@@ -87,7 +94,7 @@ func (b *bench) streamsBacklog(measure, source string, in input, records int, re
 	results := []string{prefix + ".max-cost", prefix + ".address-totals"}
 	b.create("compact", results...)
 	p := b.startStreams(source, prefix, streamsCommit)
-	began := p.await("RUNNING")
+	began := p.await("RUNNING", 1)
 	last := began
 	for written, read := int64(0), int64(0); read < int64(records) || p.soFar().wall-last.wall < 3*streamsCommit.Seconds(); time.Sleep(200 * time.Millisecond) {
 		if now := sum(must(b.admin.ListCommittedOffsets(background, results...))); now != written {
@@ -108,8 +115,8 @@ func (b *bench) streamsBacklog(measure, source string, in input, records int, re
 	if restore {
 		check(os.RemoveAll(b.path(prefix)))
 		p = b.startStreams(source, prefix, streamsCommit)
-		began = p.await("RESTORING")
-		b.add("Cold restore", streams, 0, p.await("RUNNING").since(began))
+		began = p.await("RESTORING", 1)
+		b.add("Cold restore", streams, 0, p.await("RUNNING", 1).since(began))
 		p.Kill()
 	}
 }

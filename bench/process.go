@@ -81,10 +81,10 @@ func (u usage) since(before usage) usage {
 	return usage{u.wall - before.wall, u.cpu - before.cpu, u.memory}
 }
 
-// await returns the cost so far once the process has printed a word.
-func (p process) await(word string) usage {
+// await returns the cost so far once the process has printed a word so many times.
+func (p process) await(word string, times int) usage {
 	for ; ; time.Sleep(10 * time.Millisecond) {
-		if u := p.soFar(); strings.Contains(p.Stdout(), word) {
+		if u := p.soFar(); strings.Count(p.Stdout()+p.Stderr(), word) >= times {
 			return u
 		}
 	}

@@ -31,7 +31,7 @@ func (b *bench) latency() {
 			b.measureLatency(streams, func(source, prefix string) process {
 				b.create("compact", prefix+".max-cost", prefix+".address-totals")
 				p := b.startStreams(source, prefix, 100*time.Millisecond, "producer.linger.ms=5", "poll.ms=10")
-				p.await("RUNNING")
+				p.await("RUNNING", 1)
 				return p
 			})
 		}

@@ -52,14 +52,18 @@ func Absent(text string) bool {
 }
 
 // Garbled reports whether text holds bytes that its encoding does not allow. A decoder turns them into U+FFFD.
-func Garbled(text string) bool { return !ASCII(text) && strings.ContainsRune(text, utf8.RuneError) }
+func Garbled(text string) bool {
+	return !ASCII(text) && (!utf8.ValidString(text) || strings.Contains(text, "\ufffd"))
+}
 
 // ASCII reports whether text reads the same in all the usual encodings.
 func ASCII(text string) bool {
-	for i := range len(text) {
-		if text[i] >= utf8.RuneSelf {
-			return false
-		}
+	var bits byte
+	for ; len(text) >= 4; text = text[4:] {
+		bits |= text[0] | text[1] | text[2] | text[3]
 	}
-	return true
+	for i := range len(text) {
+		bits |= text[i]
+	}
+	return bits < utf8.RuneSelf
 }

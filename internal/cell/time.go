@@ -34,11 +34,11 @@ type Stamp struct {
 }
 
 // Zoned reports whether the time names its zone.
-func (s Stamp) Zoned() bool { return s.zone != nil }
+func (s *Stamp) Zoned() bool { return s.zone != nil }
 
 // Possible returns the orders under which the date exists. It is all of them if the date shows its own order, or is
 // no date in any, so that a column's orders are those that all its cells have in common.
-func (s Stamp) Possible() (possible Orders) {
+func (s *Stamp) Possible() (possible Orders) {
 	for order := DMY; order <= YMD; order <<= 1 {
 		if _, ok := s.day(order); ok {
 			possible |= order
@@ -50,7 +50,7 @@ func (s Stamp) Possible() (possible Orders) {
 	return possible
 }
 
-func (s Stamp) day(order Orders) (ymd [3]int, ok bool) {
+func (s *Stamp) day(order Orders) (ymd [3]int, ok bool) {
 	switch d := s.date; {
 	case s.fixed:
 		ymd = d
@@ -69,7 +69,7 @@ func (s Stamp) day(order Orders) (ymd [3]int, ok bool) {
 }
 
 // Time returns the moment, if the column's orders agree on it. The zone serves if the time names none.
-func (s Stamp) Time(orders Orders, zone *time.Location) (time.Time, error) {
+func (s *Stamp) Time(orders Orders, zone *time.Location) (time.Time, error) {
 	if s.fixed {
 		orders = YMD
 	} else if orders == 0 { // the column contradicts itself
@@ -96,7 +96,29 @@ func (s Stamp) Time(orders Orders, zone *time.Location) (time.Time, error) {
 }
 
 // ParseStamp reads a date, and then a time of day and a zone if they are there.
-func ParseStamp(text string) (s Stamp, err error) {
+func ParseStamp(text string) (Stamp, error) {
+	if s, ok := usualStamp(text); ok {
+		return s, nil
+	}
+	return scanStamp(text)
+}
+
+// usualStamp reads the form 2020-02-21 08:30:00.
+func usualStamp(text string) (s Stamp, ok bool) {
+	if len(text) != len(time.DateTime) || text[4] != '-' || text[7] != '-' || text[10] != ' ' || text[13] != ':' || text[16] != ':' {
+		return s, false
+	}
+	var highest byte
+	pair := func(i int) int {
+		a, b := text[i]-'0', text[i+1]-'0'
+		highest = max(highest, a, b)
+		return int(10*a + b)
+	}
+	s = Stamp{date: [3]int{100*pair(0) + pair(2), pair(5), pair(8)}, fixed: true, hour: pair(11), minute: pair(14), second: pair(17)}
+	return s, highest <= 9 && s.hour < 24 && s.minute < 60 && s.second < 60
+}
+
+func scanStamp(text string) (s Stamp, err error) {
 	in := scanner(Text(text))
 	if !s.scanDate(&in) {
 		return s, errNoTime

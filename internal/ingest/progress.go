@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -18,8 +19,10 @@ const redrawInterval = 200 * time.Millisecond
 type progress struct {
 	out      io.Writer
 	terminal bool
-	bar      *progressbar.ProgressBar // nil until a pass has taken a while
-	drawn    time.Time
+
+	mu    sync.Mutex               // files are read beside the reporting of their rows
+	bar   *progressbar.ProgressBar // nil until a pass has taken a while
+	drawn time.Time
 }
 
 func newProgress(out io.Writer) *progress {
@@ -29,6 +32,8 @@ func newProgress(out io.Writer) *progress {
 
 // show draws the bar now and then. The size of a pipe is -1.
 func (p *progress) show(name string, position, size int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if !p.terminal || time.Since(p.drawn) < redrawInterval {
 		return
 	}
@@ -44,6 +49,8 @@ func (p *progress) show(name string, position, size int64) {
 
 // clear ends the bar of a pass.
 func (p *progress) clear() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.bar != nil {
 		_ = p.bar.Clear()
 		p.bar = nil
@@ -51,6 +58,8 @@ func (p *progress) clear() {
 }
 
 func (p *progress) println(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.bar != nil {
 		_ = p.bar.Clear()
 	}

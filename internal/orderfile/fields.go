@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/width"
 
@@ -134,11 +135,16 @@ var totalWords = regexp.MustCompile(`(?i)^[*\s]*((grand |sub-?)?totals?|sum|summ
 
 // isTotalWord reports whether a cell labels a row of sums.
 func isTotalWord(text string) bool {
-	if text == "" || isDigit(text[len(text)-1]) && !strings.ContainsAny(text, " :") && cell.ASCII(text) {
+	// Only text with a sign of such a word is worth the pattern's time.
+	if text == "" || isDigit(text[0]) && strings.IndexByte(text, ' ') < 0 {
 		return false
 	}
-	// Only an id with a sign of such a word is worth the pattern's time.
-	return (len(text) <= 9 || strings.ContainsAny(text, " :*") || !cell.ASCII(text)) && totalWords.MatchString(text)
+	for i := range len(text) {
+		if c := text[i]; c == ' ' || c == ':' || c == '*' || c == '(' || c >= utf8.RuneSelf {
+			return totalWords.MatchString(text)
+		}
+	}
+	return len(text) <= len("sub-totals") && !isDigit(text[len(text)-1]) && totalWords.MatchString(text)
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }

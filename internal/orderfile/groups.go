@@ -33,25 +33,24 @@ type spread struct {
 // group makes the pass that gathers the rows of each repeated id.
 func (t *table) group(ids *idSet) error {
 	t.groups = map[string]*group{}
-	var l line
-	return t.each(func(row *rows.Row, v verdict) error {
-		id, err := t.id(row)
-		if err != nil || v.skipped != "" && !v.byFlag || !ids.repeated(id) {
+	return each(t, t.readLine(ids, true), func(s *step[line]) error {
+		l := &s.worked
+		if !l.repeated || s.skipped != "" && !s.byFlag {
 			return nil
 		}
-		g := t.groups[id]
+		g := t.groups[l.id]
 		if g == nil {
 			g = &group{address: unique.Make(order.NoAddress)}
-			t.groups[strings.Clone(id)] = g
+			t.groups[strings.Clone(l.id)] = g
 		}
 		switch {
-		case v.byFlag:
-			g.skipped = cmp.Or(g.skipped, row.Line)
-		case v.err == nil && t.followsSkipped(g, row):
-		case v.err != nil || t.parse(row, id, &l) != nil:
-			g.bad = cmp.Or(g.bad, row.Line)
+		case s.byFlag:
+			g.skipped = cmp.Or(g.skipped, s.Line)
+		case s.verdict.err == nil && t.followsSkipped(g, &s.Row):
+		case s.verdict.err != nil || l.err != nil:
+			g.bad = cmp.Or(g.bad, s.Line)
 		case t.yieldsOrders():
-			return t.join(g, row, &l)
+			return t.join(g, &s.Row, l)
 		}
 		return nil
 	})
@@ -134,29 +133,27 @@ func (t *table) settle(g *group, row *rows.Row, l *line) (publish bool, err erro
 
 // read is the pass that turns rows into records.
 func (t *table) read(p *pass) error {
-	var l line
-	return t.each(func(row *rows.Row, v verdict) error {
-		out := p.begin(t.name, row.Line, row.Text)
-		out.Columns, out.Skipped, out.Err = t.header.Text, v.skipped, v.err
-		if v.skipped == "" && v.err == nil {
-			out.Err = t.records(p, row, &l)
+	return each(t, t.readLine(p.ids, false), func(s *step[line]) error {
+		out := p.begin(t.name, s.Line, s.Text)
+		out.Columns, out.Skipped, out.Err = t.header.Text, s.skipped, s.verdict.err
+		if out.Skipped == "" && out.Err == nil {
+			out.Err = t.records(p, &s.Row, &s.worked)
 		}
 		return p.end()
 	})
 }
 
 func (t *table) records(p *pass, row *rows.Row, l *line) error {
-	id, err := t.id(row)
-	if err != nil {
-		return err
+	var g *group
+	if l.repeated {
+		g = t.groups[l.id]
 	}
-	g := t.groups[id]
 	if g != nil && t.followsSkipped(g, row) {
 		p.row.Skipped = "a line of a skipped order"
 		return nil
 	}
-	if err := t.parse(row, id, l); err != nil {
-		return err
+	if l.err != nil {
+		return l.err
 	}
 	if t.yieldsOrders() {
 		publish, err := t.settle(g, row, l)
@@ -164,7 +161,7 @@ func (t *table) records(p *pass, row *rows.Row, l *line) error {
 			return err
 		}
 		if publish {
-			if err := p.addOrder(l.order, t.sumsLines()); err != nil {
+			if err := p.addOrder(&l.order, l.repeated, t.sumsLines()); err != nil {
 				return err
 			}
 			t.warn(p, g, l)

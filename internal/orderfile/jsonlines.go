@@ -90,7 +90,7 @@ func (j *jsonLines) survey(ids *idSet) error {
 			return nil
 		}
 		if m.isOrder {
-			ids.add(m.order.ID)
+			ids.add(ids.hash(m.order.ID))
 		}
 		return seen.add(m.currency(), line)
 	})
@@ -106,7 +106,7 @@ func (j *jsonLines) read(p *pass) error {
 		}
 		row := p.begin(j.name, line, text)
 		if err == nil && m.isOrder {
-			err = p.addOrder(m.order, false)
+			err = p.addOrder(&m.order, j.stream || p.ids.repeated(m.order.ID), false)
 		}
 		if row.Err = err; err == nil && m.isItem {
 			p.addItem(m.item)

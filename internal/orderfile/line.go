@@ -21,6 +21,10 @@ type line struct {
 	hasTotal, hasItem bool
 	hasMoney          [2]bool // paid and refund
 	timeErrs          [2]error
+
+	id       string // blank if it is bad
+	repeated bool
+	err      error
 }
 
 // lineParser reads a row's cells, and keeps the first error.
@@ -41,9 +45,23 @@ func (t *table) id(row *rows.Row) (string, error) {
 	return order.NormalizeID(t.settings.IDPrefix + id)
 }
 
+// readLine returns the work that reads a row as a line. With repeatsOnly it stops at an id that has no other row.
+func (t *table) readLine(ids *idSet, repeatsOnly bool) func(*step[line]) {
+	return func(row *step[line]) {
+		l := &row.worked
+		*l = line{}
+		if l.id, l.err = t.id(&row.Row); l.err != nil {
+			return
+		}
+		if l.repeated = ids.repeated(l.id); row.skipped == "" && row.verdict.err == nil && (l.repeated || !repeatsOnly) {
+			l.err = t.parse(&row.Row, l.id, l)
+		}
+	}
+}
+
 func (t *table) parse(row *rows.Row, id string, l *line) (err error) {
 	p := lineParser{table: t, row: row}
-	*l = line{hasTotal: p.text(total) != ""}
+	l.hasTotal = p.text(total) != ""
 	goods := p.id(goodsID, t.columns[goodsID])
 	if goods == "" {
 		goods = p.id(goodsID, t.goodsName)
@@ -91,6 +109,9 @@ func (p *lineParser) fail(f field, err error) {
 }
 
 func (p *lineParser) id(f field, column int) string {
+	if column == none {
+		return ""
+	}
 	id, err := cell.ID(p.row.At(column).Text)
 	if cell.Garbled(id) {
 		err = errGarbled

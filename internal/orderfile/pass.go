@@ -89,11 +89,11 @@ func (p *pass) addItem(it order.Item) {
 	p.row.Items = append(p.row.Items, it)
 }
 
-func (p *pass) addOrder(o order.Order, summed bool) (err error) {
+func (p *pass) addOrder(o *order.Order, mayRepeat, summed bool) (err error) {
 	if o.UpdatedAt.IsZero() {
 		o.UpdatedAt = p.settings.asOf
 	}
-	if !o.Deleted && (p.streaming || p.ids.repeated(o.ID)) {
+	if mayRepeat && !o.Deleted {
 		if o.ID, err = p.repeat(o, summed); err != nil {
 			return err
 		}
@@ -102,12 +102,12 @@ func (p *pass) addOrder(o order.Order, summed bool) (err error) {
 		p.blanks++
 	}
 	o.Deleted = o.Deleted || p.settings.Delete
-	p.row.Orders = append(p.row.Orders, o)
+	p.row.Orders = append(p.row.Orders, *o)
 	return nil
 }
 
 // repeat applies --repeats, and returns the id to publish the order under.
-func (p *pass) repeat(o order.Order, summed bool) (string, error) {
+func (p *pass) repeat(o *order.Order, summed bool) (string, error) {
 	last, again := p.seen[o.ID]
 	if !again && p.streaming && len(p.seen) >= streamedIDs {
 		return o.ID, nil

@@ -36,11 +36,11 @@ func (t *table) survey(ids *idSet) error {
 	}
 	t.grouped = t.yieldsOrders() && (t.has(goodsID) || t.hasCost()) || len(t.skips) > 0
 	var last int64
-	err := t.each(func(row *rows.Row, v verdict) error {
+	err := each(t, s.glance, func(row *step[glance]) error {
 		if row.Width() > 0 {
 			last = row.Line
 		}
-		return s.note(row, v)
+		return s.note(&row.Row, row.verdict, row.worked)
 	})
 	if t.lastLine = last; err != nil {
 		return err
@@ -48,13 +48,32 @@ func (t *table) survey(ids *idSet) error {
 	return s.decide()
 }
 
-func (s *survey) note(row *rows.Row, v verdict) error {
+// glance is what the survey takes from a row alone.
+type glance struct {
+	id              uint64 // its hash
+	hasID           bool
+	beyond, garbled bool // it has text beyond ASCII, and bytes that are not valid
+}
+
+func (s *survey) glance(row *step[glance]) {
+	id, err := s.id(&row.Row)
+	g := glance{id: s.ids.hash(id), hasID: err == nil}
+	if !cell.ASCII(row.Text) {
+		for _, column := range s.columns {
+			if text := row.At(column).Text; !cell.ASCII(text) {
+				g.beyond, g.garbled = true, g.garbled || cell.Garbled(text)
+			}
+		}
+	}
+	row.worked = g
+}
+
+func (s *survey) note(row *rows.Row, v verdict, g glance) error {
 	if v.skipped != "" && !v.byFlag {
 		return nil
 	}
-	id, idErr := s.id(row)
-	if idErr == nil && (s.yieldsOrders() || s.grouped) {
-		s.ids.add(id)
+	if g.hasID && (s.yieldsOrders() || s.grouped) {
+		s.ids.add(g.id)
 	}
 	money := row.At(max(s.columns[total], s.columns[cost], s.columns[unitPrice])).Text
 	if (v.err != nil || money != "" && !isDigit(money[len(money)-1])) && !strings.ContainsAny(row.Text, "0123456789") && s.settings.knownHeaders(row) >= 3 {
@@ -63,7 +82,11 @@ func (s *survey) note(row *rows.Row, v verdict) error {
 	if v.err != nil || v.byFlag || row.At(s.columns[orderID]).Text == "" {
 		return nil
 	}
-	s.noteText(row)
+	if g.garbled {
+		s.garbled, s.firstGarbled = s.garbled+1, cmp.Or(s.firstGarbled, row.Line)
+	} else if g.beyond {
+		s.sound++
+	}
 	s.grouped = s.grouped || s.has(total) && row.At(s.columns[total]).Text == ""
 	for _, f := range amountFields {
 		if c := row.At(s.columns[f]); c.Text != "" && !c.Number {
@@ -83,20 +106,6 @@ func (s *survey) note(row *rows.Row, v verdict) error {
 			s.label(s.columns[cost]), row.Line, text, s.flag(unitPrice, s.columns[cost]), s.flag(cost, s.columns[cost]))
 	}
 	return s.noteTimes(row)
-}
-
-func (s *survey) noteText(row *rows.Row) {
-	beyond, garbled := false, false
-	for _, column := range s.columns {
-		if text := row.At(column).Text; !cell.ASCII(text) {
-			beyond, garbled = true, garbled || cell.Garbled(text)
-		}
-	}
-	if garbled {
-		s.garbled, s.firstGarbled = s.garbled+1, cmp.Or(s.firstGarbled, row.Line)
-	} else if beyond {
-		s.sound++
-	}
 }
 
 func (s *survey) noteTimes(row *rows.Row) error {

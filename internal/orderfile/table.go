@@ -82,29 +82,6 @@ type verdict struct {
 	err     error
 }
 
-// each visits every row but the header. A line of several triples is visited once for each.
-func (t *table) each(visit func(*rows.Row, verdict) error) error {
-	for row, err := range t.split(t.separator) {
-		if err != nil {
-			return err
-		}
-		if row.Line == t.header.Line {
-			continue
-		}
-		if cells := row.Cells; t.inTriples(len(t.headers)) && t.areTriples(row) {
-			for triple := range slices.Chunk(cells, 3) {
-				part := rows.Row{Line: row.Line, Cells: triple, Text: triple[0].Text + " " + triple[1].Text + " " + triple[2].Text}
-				if err := visit(&part, t.classify(&part)); err != nil {
-					return err
-				}
-			}
-		} else if err := visit(row, t.classify(row)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // areTriples demands an amount in every third cell: otherwise a goods name with spaces has made the cells slip.
 func (t *table) areTriples(row *rows.Row) bool {
 	if len(row.Cells) <= 3 || len(row.Cells)%3 != 0 || !t.has(cost) || row.Err != nil || row.Line < t.header.Line {

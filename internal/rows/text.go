@@ -62,8 +62,7 @@ func (r *Row) Width() int {
 // blanks, bounds a row's length, and loses only one line to a stray quote.
 func Split(in io.Reader, separator byte) iter.Seq2[*Row, error] {
 	return func(yield func(*Row, error) bool) {
-		s := splitter{separator: separator}
-		s.ends['\n'], s.ends['\r'], s.ends[separator], s.ends['\t'] = true, true, true, separator == Blanks || separator == '\t'
+		s := newSplitter(separator)
 		var text string
 		for line, more := int64(1), true; ; {
 			if more && len(text) <= MaxRowBytes+MaxCellBytes {
@@ -76,7 +75,11 @@ func Split(in io.Reader, separator byte) iter.Seq2[*Row, error] {
 			if text == "" {
 				return
 			}
-			end, breaks := s.split(text)
+			end, plain := s.splitPlain(text)
+			var breaks int64
+			if !plain {
+				end, breaks = s.split(text)
+			}
 			if end > MaxRowBytes {
 				yield(nil, fmt.Errorf("line %d is longer than %d bytes", line, MaxRowBytes))
 				return
@@ -105,6 +108,43 @@ type splitter struct {
 	ends      [256]bool // the bytes that end a cell
 	row       Row
 }
+
+func newSplitter(separator byte) *splitter {
+	s := &splitter{separator: separator}
+	s.ends['\t'] = separator == Blanks
+	s.ends['\n'], s.ends['\r'], s.ends[separator] = true, true, true
+	return s
+}
+
+// splitPlain is split for the usual row: a short line with no quotes.
+func (s *splitter) splitPlain(text string) (end int, ok bool) {
+	const short = 2 << 10
+	end = strings.IndexByte(text[:min(len(text), short)], '\n')
+	if end < 0 || s.separator == Blanks {
+		return 0, false
+	}
+	line := strings.TrimSuffix(text[:end], "\r")
+	if end = len(line); strings.IndexByte(line, '"') >= 0 || strings.IndexByte(line, '\r') >= 0 {
+		return 0, false
+	}
+	cells := s.row.Cells[:0]
+	for i := 0; i >= 0; line = line[i+1:] {
+		cell := line
+		if i = strings.IndexByte(line, s.separator); i >= 0 {
+			cell = line[:i]
+		}
+		if n := len(cell); n > 0 && !(graphic(cell[0]) && graphic(cell[n-1])) && !(n >= 3 && chinese(cell[0]) && chinese(cell[n-3]) && cell[n-1] >= 0x80 && cell[n-2] < 0xc0) {
+			cell = strings.TrimSpace(cell)
+		}
+		cells = append(cells, Cell{Text: cell})
+	}
+	s.row.Cells, s.row.Err = cells, nil
+	return end, true
+}
+
+// These bytes start characters that are no spaces.
+func graphic(c byte) bool { return '!' <= c && c <= '~' }
+func chinese(c byte) bool { return 0xe4 <= c && c <= 0xe9 }
 
 // split reads the row that text starts with, and returns where it ends and how many line breaks its cells hold.
 func (s *splitter) split(text string) (end int, breaks int64) {

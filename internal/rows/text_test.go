@@ -52,3 +52,15 @@ func FuzzSplitReadsWhatEncodingCSVWrites(f *testing.F) {
 		}
 	})
 }
+
+func FuzzPlainRowsEqualTheGeneralPath(f *testing.F) {
+	f.Add(" a ,上海,上海\u3000,上\xe4\u00a0,,\tb\r\nc")
+	f.Fuzz(func(t *testing.T, text string) {
+		fast, general := newSplitter(','), newSplitter(',')
+		if end, ok := fast.splitPlain(text); ok {
+			if want, _ := general.split(text); end != want || !slices.Equal(fast.row.Cells, general.row.Cells) {
+				t.Errorf("%q gives %v to %d, not %v to %d", text, fast.row.Cells, end, general.row.Cells, want)
+			}
+		}
+	})
+}

@@ -18,6 +18,13 @@ var (
 // UnmarshalJSON reads, checks and normalises a message of the orders topic. Amounts may be strings or numbers, ids
 // strings or integers, and optional fields absent or null. Unknown fields are ignored.
 func (o *Order) UnmarshalJSON(data []byte) error {
+	if o.readUsual(data) {
+		return nil
+	}
+	return o.readAny(data)
+}
+
+func (o *Order) readAny(data []byte) error {
 	var m members
 	if err := m.split(data); err != nil {
 		return err
@@ -38,6 +45,14 @@ func (o *Order) UnmarshalJSON(data []byte) error {
 
 // UnmarshalJSON reads, checks and normalises a message of the items topic, by the rules of [Order.UnmarshalJSON].
 func (it *Item) UnmarshalJSON(data []byte) error {
+	if read, ok := usualItem(data); ok {
+		*it = Item{OrderID: read.OrderID, GoodsID: read.GoodsID, Cost: read.Cost}
+		return nil
+	}
+	return it.readAny(data)
+}
+
+func (it *Item) readAny(data []byte) error {
 	var m members
 	if err := m.split(data); err != nil {
 		return err
@@ -56,6 +71,10 @@ func (it *Item) UnmarshalJSON(data []byte) error {
 
 // UnmarshalJSON reads a message of the max-cost topic.
 func (c *MaxCost) UnmarshalJSON(data []byte) error {
+	if read, ok := usualItem(data); ok {
+		*c = read
+		return nil
+	}
 	var m members
 	if err := m.split(data); err != nil {
 		return err

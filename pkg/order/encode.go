@@ -98,5 +98,13 @@ func appendTime(dst []byte, name string, t time.Time) []byte {
 	if t.IsZero() {
 		return dst
 	}
-	return append(t.UTC().AppendFormat(append(append(dst, name...), '"'), time.RFC3339Nano), '"')
+	t, dst = t.UTC(), append(append(dst, name...), '"')
+	year, month, day := t.Date()
+	if t.Nanosecond() != 0 || year < 1970 || year > 9999 {
+		return append(t.AppendFormat(dst, time.RFC3339Nano), '"')
+	}
+	y, m, d, s := uint(year), uint(month), uint(day), uint(t.Unix()%(24*3600))
+	digit := func(n uint) byte { return byte('0' + n%10) }
+	return append(dst, digit(y/1000), digit(y/100), digit(y/10), digit(y), '-', digit(m/10), digit(m), '-', digit(d/10), digit(d), 'T',
+		digit(s/36000), digit(s/3600), ':', digit(s/600%6), digit(s/60), ':', digit(s/10%6), digit(s), 'Z', '"')
 }

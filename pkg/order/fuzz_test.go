@@ -3,7 +3,9 @@ package order
 import (
 	"bytes"
 	"encoding/json"
+	"reflect"
 	"testing"
+	"time"
 
 	"github.com/shopspring/decimal"
 )
@@ -56,6 +58,49 @@ func FuzzAmount(f *testing.F) {
 		c, d := decimal.RequireFromString(x), decimal.RequireFromString(y)
 		if a.Add(b).String() != c.Add(d).String() || a.Sub(b).String() != c.Sub(d).String() || a.Cmp(b) != c.Cmp(d) {
 			t.Fatalf("sum %s, difference %s, comparison %d", a.Add(b), a.Sub(b), a.Cmp(b))
+		}
+	})
+}
+
+func FuzzNormalizeEqualsTheGeneralPath(f *testing.F) {
+	for _, text := range []string{"", " a", "a b", "上海", "上海\u3000", "e\u0301", "\uf900", "上\xe4\xb8", "\xe4\xb8a"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		got, gotErr := normalize("id", text, 20)
+		if want, err := normalizeGeneral("id", text, 20); got != want || (err == nil) != (gotErr == nil) {
+			t.Errorf("%q gives %q and %v, not %q and %v", text, got, gotErr, want, err)
+		}
+	})
+}
+
+func FuzzTheUsualFormEqualsTheGeneralDecoder(f *testing.F) {
+	f.Add(`{"orderId":"2","total":"21.50","address":"上海","paid":"-1","refund":"0","createdAt":"2020-02-29T08:30:00Z","updatedAt":"0000-01-01T00:00:00Z"}`)
+	f.Add(`{"orderId":"2","total":"21","address":"a","paidAt":"2021-02-29T08:30:00Z"}`)
+	f.Add(`{"orderId":"2","goodsId":"green tea","cost":"222.8"}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		var o, wantOrder Order
+		if o.readUsual([]byte(text)) {
+			if err := wantOrder.readAny([]byte(text)); err != nil || !reflect.DeepEqual(o, wantOrder) {
+				t.Errorf("%s gives %+v, not %+v and %v", text, o, wantOrder, err)
+			}
+		}
+		var want Item
+		if it, ok := usualItem([]byte(text)); ok {
+			if err := want.readAny([]byte(text)); err != nil || string(it.AppendJSON(nil)) != string(want.AppendJSON(nil)) {
+				t.Errorf("%s gives %+v, not %+v and %v", text, it, want, err)
+			}
+		}
+	})
+}
+
+func FuzzATimeIsWrittenAsGoWritesIt(f *testing.F) {
+	f.Add(int64(1582273800), 0)
+	f.Add(int64(-62167219200), 5)
+	f.Fuzz(func(t *testing.T, seconds int64, nanos int) {
+		moment := time.Unix(seconds%300e9, int64(nanos%1e9))
+		if got, want := string(appendTime(nil, "", moment)), `"`+moment.UTC().Format(time.RFC3339Nano)+`"`; got != want && !moment.IsZero() {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	})
 }

@@ -99,6 +99,27 @@ func NormalizeCurrency(currency string) (string, error) {
 }
 
 func normalize(field, text string, limit int) (string, error) {
+	if len(text) <= limit && plainlyNormal(text) {
+		return text, nil
+	}
+	return normalizeGeneral(field, text, limit)
+}
+
+// plainlyNormal reports whether text is trimmed and holds only printable ASCII and the common Chinese characters,
+// U+4000 to U+9FFF, which NFC never changes.
+func plainlyNormal(text string) bool {
+	for i := 0; i < len(text); i++ {
+		if c := text[i]; c-' ' > '~'-' ' {
+			if c < 0xe4 || c > 0xe9 || i+2 >= len(text) || text[i+1]&0xc0 != 0x80 || text[i+2]&0xc0 != 0x80 {
+				return false
+			}
+			i += 2
+		}
+	}
+	return text == "" || text[0] != ' ' && text[len(text)-1] != ' '
+}
+
+func normalizeGeneral(field, text string, limit int) (string, error) {
 	if !utf8.ValidString(text) {
 		return "", fmt.Errorf("%s %s is not valid UTF-8", field, quote(text))
 	}
