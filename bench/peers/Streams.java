@@ -111,7 +111,8 @@ public final class Streams {
         settings.put("state.dir", args[3]);
         settings.put("processing.guarantee", "exactly_once_v2");
         settings.put("num.stream.threads", Runtime.getRuntime().availableProcessors());
-        settings.put("statestore.cache.max.bytes", 128 << 20);
+        // Enough for the hot addresses. At 128 MiB the caches fill the heap with ids that never come again.
+        settings.put("statestore.cache.max.bytes", 8 << 20);
         settings.put("rocksdb.config.setter", Rocks.class);
         settings.put("producer.batch.size", 256 << 10);
         settings.put("producer.compression.type", "lz4");

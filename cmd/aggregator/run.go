@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"runtime/debug"
 
 	"github.com/ordertally/ordertally/internal/aggregator"
 	"github.com/ordertally/ordertally/internal/cli"
@@ -25,6 +26,10 @@ type runCommand struct {
 }
 
 func (r *runCommand) Run(ctx context.Context, shared *commands, log *slog.Logger) (err error) {
+	// Most of the heap is buffers and filters, which cost the collector nothing, so it can afford to run early.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40)
+	}
 	if r.HTTP == "" {
 		return r.withAggregator(ctx, shared, log, r.tally)
 	}

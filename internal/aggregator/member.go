@@ -26,7 +26,7 @@ type member struct {
 	metrics  *Metrics
 
 	// slots bounds how many shards work on a backlog or restore at once, and with that the memory in use.
-	slots  chan struct{}
+	slots  chan *workspace
 	inputs atomic.Pointer[[]kafkaio.Topic] // with the partitions last seen
 
 	mu         sync.Mutex
@@ -37,7 +37,10 @@ type member struct {
 func newMember(p *pipeline.Pipeline, folder *store.Folder, options Options) *member {
 	m := &member{
 		Options: options, pipeline: p, folder: folder, metrics: newMetrics(),
-		slots: make(chan struct{}, min(runtime.GOMAXPROCS(0), 7)+1), shards: map[int32]*shard{},
+		slots: make(chan *workspace, min(runtime.GOMAXPROCS(0), 7)+1), shards: map[int32]*shard{},
+	}
+	for range cap(m.slots) {
+		m.slots <- new(workspace)
 	}
 	m.inputs.Store(&[]kafkaio.Topic{p.Orders, p.Items})
 	return m

@@ -13,7 +13,7 @@ import (
 	"github.com/ordertally/ordertally/internal/store"
 )
 
-const restoreBatchBytes = 8 << 20
+const restoreBatchBytes = 4 << 20
 
 func (s *shard) changelogs() []kafkaio.Partition {
 	partitions := make([]kafkaio.Partition, len(pipeline.Spaces))
@@ -87,32 +87,22 @@ func (s *shard) replay(ctx context.Context, ends kafkaio.Offsets) (keys pipeline
 		behind += ends[p] - position
 		reader.Add(s.pipeline.Changelog(s.pipeline.SpaceOf(p)), p.Index, position)
 	}
-	if behind > backlogOffsets {
-		release, err := s.takeSlot(ctx)
-		if err != nil {
-			return keys, 0, err
-		}
-		defer release()
-	}
-
-	for !reader.Reached(ends) {
-		batch := s.store.NewBatch()
-		visit := func(r *kafkaio.Record) error {
-			space := s.pipeline.SpaceOf(r.Partition)
-			batch.Set(space, r.Key, r.Value)
-			replayed, meta.Keys = replayed+1, nil
-			return checkOwn(r, func() error { return fold.Check(space, r.Key, r.Value) })
-		}
-		for batch.Bytes() < restoreBatchBytes && !reader.Reached(ends) {
-			if err := reader.Poll(ctx, time.Second, visit); err != nil {
-				return keys, replayed, err
+	copyAll := func(*workspace) error {
+		for !reader.Reached(ends) {
+			n, err := s.copyBatch(ctx, reader, ends, &meta)
+			if replayed += n; err != nil {
+				return err
 			}
 		}
-		failpoint.Reach("restore-read")
-		meta.Offsets = pipeline.Nest(reader.Positions())
-		if err := s.onDisk(func() error { return batch.Commit(meta) }); err != nil {
-			return keys, replayed, err
-		}
+		return nil
+	}
+	if behind > backlogOffsets {
+		err = s.inSlot(ctx, copyAll)
+	} else {
+		err = copyAll(nil)
+	}
+	if err != nil {
+		return keys, replayed, err
 	}
 	failpoint.Reach("restore-replayed")
 	if meta.Keys != nil {
@@ -122,4 +112,23 @@ func (s *shard) replay(ctx context.Context, ends kafkaio.Offsets) (keys pipeline
 		return keys, replayed, err
 	}
 	return keys, replayed, s.store.NewBatch().Commit(store.Meta{Offsets: meta.Offsets, Keys: &keys})
+}
+
+// copyBatch copies the next records to the store, and moves meta past them.
+func (s *shard) copyBatch(ctx context.Context, reader *kafkaio.Reader, ends kafkaio.Offsets, meta *store.Meta) (copied int64, err error) {
+	batch := s.store.NewBatch()
+	visit := func(r *kafkaio.Record) error {
+		space := s.pipeline.SpaceOf(r.Partition)
+		batch.Set(space, r.Key, r.Value)
+		copied, meta.Keys = copied+1, nil
+		return checkOwn(r, func() error { return fold.Check(space, r.Key, r.Value) })
+	}
+	for batch.Bytes() < restoreBatchBytes && !reader.Reached(ends) {
+		if err := reader.Poll(ctx, time.Second, visit); err != nil {
+			return copied, err
+		}
+	}
+	failpoint.Reach("restore-read")
+	meta.Offsets = pipeline.Nest(reader.Positions())
+	return copied, s.onDisk(func() error { return batch.Commit(*meta) })
 }

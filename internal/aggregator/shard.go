@@ -149,12 +149,13 @@ func (s *shard) onDisk(call func() error) error {
 	return call()
 }
 
-// takeSlot waits for the shard's turn at heavy work, and returns the function that ends it.
-func (s *shard) takeSlot(ctx context.Context) (release func(), err error) {
+// inSlot waits for the shard's turn at heavy work, and does it in the slot's memory.
+func (s *shard) inSlot(ctx context.Context, work func(*workspace) error) error {
 	select {
-	case s.slots <- struct{}{}:
-		return func() { <-s.slots }, nil
+	case w := <-s.slots:
+		defer func() { s.slots <- w }()
+		return work(w)
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return ctx.Err()
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 const (
 	// A step reads at most largestStep bytes of messages. A failed commit halves that, in case it was too slow.
-	largestStep  = 6 << 20
+	largestStep  = 4 << 20
 	smallestStep = 256 << 10
 	// backlogOffsets is the lag from which a step counts as heavy work.
 	backlogOffsets = 2000
@@ -31,6 +31,7 @@ type workspace struct {
 	read   pipeline.Counts
 }
 
+// workspaces serves the light steps, which need no slot.
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 // step is fetch, fold, commit, apply.
@@ -44,7 +45,14 @@ func (s *shard) step(ctx context.Context) error {
 		return err
 	}
 	began := time.Now()
-	if err := s.advance(ctx, last); err != nil {
+	if s.reader.Lag() > backlogOffsets {
+		err = s.inSlot(ctx, func(w *workspace) error { return s.advance(ctx, w, last) })
+	} else {
+		w := workspaces.Get().(*workspace)
+		err = s.advance(ctx, w, last)
+		workspaces.Put(w)
+	}
+	if err != nil {
 		return err
 	}
 	lag := s.reader.Lag()
@@ -54,17 +62,7 @@ func (s *shard) step(ctx context.Context) error {
 	return kafkaio.Sleep(ctx, s.CommitInterval-time.Since(began))
 }
 
-func (s *shard) advance(ctx context.Context, last pipeline.Checkpoint) error {
-	if s.reader.Lag() > backlogOffsets {
-		release, err := s.takeSlot(ctx)
-		if err != nil {
-			return err
-		}
-		defer release()
-	}
-	w := workspaces.Get().(*workspace)
-	defer workspaces.Put(w)
-
+func (s *shard) advance(ctx context.Context, w *workspace, last pipeline.Checkpoint) error {
 	before := s.reader.Positions()
 	if err := s.read(ctx, w); err != nil {
 		return err

@@ -127,6 +127,7 @@ func (b *Batch) newPass(visit func(*Row) error) *pass {
 // stream it may be called again.
 func (b *Batch) Read(visit func(*Row) error) (notes []string, err error) {
 	p := b.newPass(visit)
+	p.seen = make(map[string]sighting, b.ids.repeats)
 	err = b.eachPart(func(part part) error {
 		defer p.endFile(part.name)
 		return part.reader.read(p)

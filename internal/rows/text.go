@@ -18,7 +18,8 @@ const (
 	// Blanks is the separator that stands for any run of spaces and tabs.
 	Blanks = ' '
 
-	chunkBytes = 3 * MaxRowBytes
+	// chunkBytes is how much is read at once: little enough to stay in the processor's cache.
+	chunkBytes = 256 << 10
 )
 
 var (
@@ -63,18 +64,9 @@ func (r *Row) Width() int {
 func Split(in io.Reader, separator byte) iter.Seq2[*Row, error] {
 	return func(yield func(*Row, error) bool) {
 		s := newSplitter(separator)
+		buffer := make([]byte, 32<<10)
 		var text string
-		for line, more := int64(1), true; ; {
-			if more && len(text) <= MaxRowBytes+MaxCellBytes {
-				var err error
-				if text, more, err = refill(text, in); err != nil {
-					yield(nil, err)
-					return
-				}
-			}
-			if text == "" {
-				return
-			}
+		for line, more := int64(1), true; more || text != ""; {
 			end, plain := s.splitPlain(text)
 			var breaks int64
 			if !plain {
@@ -83,6 +75,19 @@ func Split(in io.Reader, separator byte) iter.Seq2[*Row, error] {
 			if end > MaxRowBytes {
 				yield(nil, fmt.Errorf("line %d is longer than %d bytes", line, MaxRowBytes))
 				return
+			}
+			// The row, its line end or the search for a closing quote may go on in what is yet to be read.
+			if more && (end+1 >= len(text) || !plain && s.reached >= len(text)) {
+				var next strings.Builder
+				next.Grow(len(text) + chunkBytes)
+				next.WriteString(text)
+				n, err := io.CopyBuffer(&next, io.LimitReader(in, chunkBytes), buffer)
+				if err != nil {
+					yield(nil, err)
+					return
+				}
+				text, more = next.String(), n == chunkBytes
+				continue
 			}
 			s.row.Line, s.row.Text = line, text[:end]
 			if (len(s.row.Cells) > 1 || s.row.Width() > 0) && !yield(&s.row, nil) {
@@ -93,20 +98,11 @@ func Split(in io.Reader, separator byte) iter.Seq2[*Row, error] {
 	}
 }
 
-func refill(rest string, in io.Reader) (text string, more bool, err error) {
-	var b strings.Builder
-	if rest != "" { // only a large file comes here twice
-		b.Grow(len(rest) + chunkBytes)
-	}
-	b.WriteString(rest)
-	n, err := io.Copy(&b, io.LimitReader(in, chunkBytes))
-	return b.String(), n == chunkBytes, err
-}
-
 type splitter struct {
 	separator byte
 	ends      [256]bool // the bytes that end a cell
 	row       Row
+	reached   int // how far split has looked for closing quotes
 }
 
 func newSplitter(separator byte) *splitter {
@@ -148,7 +144,7 @@ func chinese(c byte) bool { return 0xe4 <= c && c <= 0xe9 }
 
 // split reads the row that text starts with, and returns where it ends and how many line breaks its cells hold.
 func (s *splitter) split(text string) (end int, breaks int64) {
-	s.row.Cells, s.row.Err = s.row.Cells[:0], nil
+	s.row.Cells, s.row.Err, s.reached = s.row.Cells[:0], nil, 0
 	for i := 0; ; i++ {
 		for i < len(text) && (text[i] == ' ' || text[i] == '\t' && s.separator == Blanks) {
 			i++
@@ -183,7 +179,7 @@ func (s *splitter) quoted(text string, start int) (cell string, end int) {
 	for end = start + 1; ; end++ {
 		next := strings.IndexByte(reach[min(end, len(reach)):], '"')
 		if next < 0 {
-			s.row.Err = errOpenQuote
+			s.row.Err, s.reached = errOpenQuote, len(reach)
 			return "", start
 		}
 		if end += next + 1; end == len(text) || text[end] != '"' {

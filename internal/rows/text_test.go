@@ -26,7 +26,7 @@ func split(t *testing.T, in io.Reader) (all [][]string, err error) {
 }
 
 func TestRowsAcrossChunks(t *testing.T) {
-	const rows = 3 * chunkBytes / 13
+	const rows = 14 * chunkBytes / 13 // a chunk ends at each place in the row
 	all, err := split(t, strings.NewReader(strings.Repeat("1,\"a\r\nb\",55\r\n", rows)))
 	if err != nil || len(all) != rows || slices.ContainsFunc(all, func(r []string) bool { return !slices.Equal(r, []string{"1", "a\r\nb", "55"}) }) {
 		t.Errorf("%d rows of %d, and %v", len(all), rows, err)
