@@ -46,8 +46,8 @@ func (t *table) group(ids *idSet) error {
 		switch {
 		case s.byFlag:
 			g.skipped = cmp.Or(g.skipped, s.Line)
-		case s.verdict.err == nil && t.followsSkipped(g, &s.Row):
-		case s.verdict.err != nil || l.err != nil:
+		case s.err == nil && t.followsSkipped(g, &s.Row):
+		case s.err != nil || l.err != nil:
 			g.bad = cmp.Or(g.bad, s.Line)
 		case t.yieldsOrders():
 			return t.join(g, &s.Row, l)
@@ -135,7 +135,7 @@ func (t *table) settle(g *group, row *rows.Row, l *line) (publish bool, err erro
 func (t *table) read(p *pass) error {
 	return each(t, t.readLine(p.ids, false), func(s *step[line]) error {
 		out := p.begin(t.name, s.Line, s.Text)
-		out.Columns, out.Skipped, out.Err = t.header.Text, s.skipped, s.verdict.err
+		out.Columns, out.Skipped, out.Err = t.header.Text, s.skipped, s.err
 		if out.Skipped == "" && out.Err == nil {
 			out.Err = t.records(p, &s.Row, &s.worked)
 		}

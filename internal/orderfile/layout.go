@@ -146,7 +146,7 @@ func (l *layout) byPosition() (fields []field, readable int) {
 			n := len(format)
 			if row.Width() <= n && (len(row.Cells) == n || row.Width() == n || l.separator == 0 && row.Width() > n/2) || l.inTriples(n) && len(row.Cells)%n == 0 {
 				fitting++
-				if isAmount(row.At(money).Text) && !(n > 3 && isAmount(row.At(3).Text)) {
+				if isAmount(row.At(money).Text) && (n == 3 || !isAmount(row.At(3).Text)) {
 					good++
 				}
 			}

@@ -53,7 +53,7 @@ func (t *table) readLine(ids *idSet, repeatsOnly bool) func(*step[line]) {
 		if l.id, l.err = t.id(&row.Row); l.err != nil {
 			return
 		}
-		if l.repeated = ids.repeated(l.id); row.skipped == "" && row.verdict.err == nil && (l.repeated || !repeatsOnly) {
+		if l.repeated = ids.repeated(l.id); row.skipped == "" && row.err == nil && (l.repeated || !repeatsOnly) {
 			l.err = t.parse(&row.Row, l.id, l)
 		}
 	}

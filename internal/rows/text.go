@@ -129,7 +129,7 @@ func (s *splitter) splitPlain(text string) (end int, ok bool) {
 		if i = strings.IndexByte(line, s.separator); i >= 0 {
 			cell = line[:i]
 		}
-		if n := len(cell); n > 0 && !(graphic(cell[0]) && graphic(cell[n-1])) && !(n >= 3 && chinese(cell[0]) && chinese(cell[n-3]) && cell[n-1] >= 0x80 && cell[n-2] < 0xc0) {
+		if !plainlyTrimmed(cell) {
 			cell = strings.TrimSpace(cell)
 		}
 		cells = append(cells, Cell{Text: cell})
@@ -138,9 +138,13 @@ func (s *splitter) splitPlain(text string) (end int, ok bool) {
 	return end, true
 }
 
-// These bytes start characters that are no spaces.
-func graphic(c byte) bool { return '!' <= c && c <= '~' }
-func chinese(c byte) bool { return 0xe4 <= c && c <= 0xe9 }
+// plainlyTrimmed reports whether both ends of a cell are visible ASCII, or both common Chinese characters.
+func plainlyTrimmed(cell string) bool {
+	n := len(cell)
+	visible := func(c byte) bool { return '!' <= c && c <= '~' }
+	chinese := func(c byte) bool { return 0xe4 <= c && c <= 0xe9 }
+	return n == 0 || visible(cell[0]) && visible(cell[n-1]) || n >= 3 && chinese(cell[0]) && chinese(cell[n-3]) && cell[n-2] < 0xc0 && cell[n-1] >= 0x80
+}
 
 // split reads the row that text starts with, and returns where it ends and how many line breaks its cells hold.
 func (s *splitter) split(text string) (end int, breaks int64) {

@@ -83,7 +83,13 @@ func (r rig) send(topic string, values ...string) {
 	r.witness.Producer().Send(topic, messages)
 }
 
-func (r rig) get(path string) (*http.Response, string) {
+// head is a response without its body.
+type head struct {
+	StatusCode int
+	Header     http.Header
+}
+
+func (r rig) get(path string) (head, string) {
 	r.t.Helper()
 	response, err := http.Get(r.url + path)
 	if err != nil {
@@ -94,7 +100,7 @@ func (r rig) get(path string) (*http.Response, string) {
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	return response, string(body)
+	return head{response.StatusCode, response.Header}, string(body)
 }
 
 func (r rig) check(path string, status int, text string) error {
