@@ -4,9 +4,7 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"os"
-	"strconv"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -88,6 +86,15 @@ func (b *bench) read(visit func(*kgo.Record), topics ...string) {
 	}
 }
 
+// member returns the value after a name in flat JSON with no escapes. encoding/json would add minutes to the run.
+func member(object, name string) string {
+	_, rest, found := strings.Cut(object, name)
+	if !found {
+		return ""
+	}
+	return strings.Trim(rest[:strings.IndexAny(rest, ",}")], `"`)
+}
+
 // expectTopics checks the result topics of a prefix.
 func (b *bench) expectTopics(prefix string, in input) {
 	for topic, want := range map[string]digest{prefix + ".max-cost": in.costs, prefix + ".address-totals": in.totals} {
@@ -98,14 +105,11 @@ func (b *bench) expectTopics(prefix string, in input) {
 				delete(latest, key.sum)
 				return
 			}
-			var v struct {
-				OrderID, GoodsID, Cost, Address, Total, Paid, Refund string
-				Orders                                               int
-			}
-			if check(json.Unmarshal(record.Value, &v)); v.OrderID != "" {
-				row.add(v.OrderID, v.GoodsID, v.Cost)
+			value := string(record.Value)
+			if id := member(value, `"orderId":`); id != "" {
+				row.add(id, member(value, `"goodsId":`), member(value, `"cost":`))
 			} else {
-				row.add(v.Address, v.Total, strconv.Itoa(v.Orders), v.Paid, v.Refund)
+				row.add(member(value, `"address":`), member(value, `"total":`), member(value, `"orders":`), member(value, `"paid":`), member(value, `"refund":`))
 			}
 			latest[key.sum] = row.sum
 		}, topic)
