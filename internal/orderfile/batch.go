@@ -120,14 +120,14 @@ func (b *Batch) checkReadable(p part) error {
 }
 
 func (b *Batch) newPass(visit func(*Row) error) *pass {
-	return &pass{Batch: b, visit: visit, seen: map[string]sighting{}, noteOf: map[noteKey]*note{}}
+	return &pass{Batch: b, visit: visit, seen: map[identity]sighting{}, noteOf: map[noteKey]*note{}}
 }
 
 // Read passes every row to visit, in order, and returns the warnings and what was skipped. Unless an input is a
 // stream it may be called again.
 func (b *Batch) Read(visit func(*Row) error) (notes []string, err error) {
 	p := b.newPass(visit)
-	p.seen = make(map[string]sighting, b.ids.repeats)
+	p.seen = make(map[identity]sighting, b.ids.repeats)
 	err = b.eachPart(func(part part) error {
 		defer p.endFile(part.name)
 		return part.reader.read(p)

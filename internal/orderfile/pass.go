@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"hash/maphash"
 	"strconv"
-	"strings"
 
 	"github.com/ordertally/ordertally/pkg/order"
 )
@@ -32,21 +31,26 @@ type pass struct {
 	visit func(*Row) error
 	row   Row
 
+	part           int32 // the one being read
 	streaming      bool
-	seen           map[string]sighting
+	seen           map[identity]sighting
 	scratch        []byte
 	orders, blanks int64 // in the current file
 	notes          []*note
 	noteOf         map[noteKey]*note
 }
 
+// identity is 128 bits of hash that stand for an id. With no pointers, sightings cost the garbage collector nothing.
+type identity [2]uint64
+
+var identitySeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
 // sighting is the last row that had an id.
 type sighting struct {
-	content uint64
-	file    string
-	line    int64
-	count   int32
-	summed  bool
+	content     uint64
+	line        int64
+	part, count int32
+	summed      bool
 }
 
 type noteKey struct{ file, kind string }
@@ -108,25 +112,26 @@ func (p *pass) addOrder(o *order.Order, mayRepeat, summed bool) (err error) {
 
 // repeat applies --repeats, and returns the id to publish the order under.
 func (p *pass) repeat(o *order.Order, summed bool) (string, error) {
-	last, again := p.seen[o.ID]
+	id := identity{maphash.String(identitySeeds[0], o.ID), maphash.String(identitySeeds[1], o.ID)}
+	last, again := p.seen[id]
 	if !again && p.streaming && len(p.seen) >= streamedIDs {
 		return o.ID, nil
 	}
 	p.scratch = o.AppendJSON(p.scratch[:0])
-	now := sighting{maphash.Bytes(p.ids.seed, p.scratch), p.row.File, p.row.Line, last.count + 1, summed}
-	p.seen[strings.Clone(o.ID)] = now
+	now := sighting{maphash.Bytes(p.ids.seed, p.scratch), p.row.Line, p.part, last.count + 1, summed}
+	p.seen[id] = now
 	switch {
 	case !again:
 	case p.settings.Repeats == "keep":
 		return order.NormalizeID(o.ID + "#" + strconv.Itoa(int(now.count)))
 	case p.settings.Delete:
-	case (summed || last.summed) && last.file != now.file:
+	case (summed || last.summed) && last.part != now.part:
 		p.warn("spans", func() string {
-			return fmt.Sprintf("order %q is also at %s:%d. Lines are added up only within a file, so the later file's total replaces the other; if they are different orders, send each file with an --id-prefix", o.ID, last.file, last.line)
+			return fmt.Sprintf("order %q is also at %s:%d. Lines are added up only within a file, so the later file's total replaces the other; if they are different orders, send each file with an --id-prefix", o.ID, p.parts[last.part].name, last.line)
 		})
 	case last.content != now.content:
 		p.warn("repeats", func() string {
-			return fmt.Sprintf("order id %q is repeated with different content from %s:%d, and the last row wins; add --repeats keep to count every row", o.ID, last.file, last.line)
+			return fmt.Sprintf("order id %q is repeated with different content from %s:%d, and the last row wins; add --repeats keep to count every row", o.ID, p.parts[last.part].name, last.line)
 		})
 	}
 	return o.ID, nil
@@ -138,7 +143,7 @@ func (p *pass) endFile(name string) {
 		p.notes = append(p.notes, &note{text: fmt.Sprintf("%s: warning: %d of %d orders have a blank address, and count under %s; is --column address=HEADER needed?",
 			name, p.blanks, p.orders, order.NoAddress)})
 	}
-	p.orders, p.blanks = 0, 0
+	p.part, p.orders, p.blanks = p.part+1, 0, 0
 }
 
 func (p *pass) said() (texts []string) {
