@@ -63,9 +63,9 @@ var headers = [fieldCount][]string{
 		"goods|product|item|article:|name|title lineitemname 商品|产品|宝贝:|名称|名|标题 品名",
 		"|product|item:description",
 	},
-	cost:       {"cost itemcost line|lineitem|item|row:total|amount|subtotal linecost lineprice extendedprice 小计 商品:金额|小计|总价"},
+	cost:       {"cost line|lineitem|item|row:total|amount|subtotal linecost lineprice extendedprice 小计 商品:金额|小计|总价"},
 	bareAmount: {"amount sales sale|sales|net:amount netsales revenue 金额 金額 成交金额 销售额 销售金额"},
-	barePrice:  {"price item|product|goods|sale|selling:price 价格 價格 商品价格 售价"},
+	barePrice:  {"price itemcost item|product|goods|sale|selling:price 价格 價格 商品价格 售价"},
 	unitPrice:  {"unitprice priceeach priceper:unit|item lineitemprice 单价 單價 商品单价"},
 	quantity:   {"|lineitem|item|product|order|ordered:quantity|qty quantity|qty:ordered|purchased|sold units unitssold count pcs 件数 數量 |购买|商品|销售:数量"},
 	total: {
