@@ -90,7 +90,7 @@ func TestAStoreEqualsAMapThroughMergesStopsAndCrashes(t *testing.T) {
 					t.Fatalf("seed %d: %q is %q", seed, key, got)
 				}
 			}
-			if keys := must(s.CountKeys()); int(keys.Orders+keys.MaxCosts+keys.Addresses) != len(want) || len(s.runs) > mostRuns+3*fanIn {
+			if keys := must(s.CountKeys()); int(keys.Orders+keys.MaxCosts+keys.Addresses) != len(want) || len(s.runs)-s.firstWaiting() > 7*fanIn {
 				t.Fatalf("seed %d: %+v keys in %d runs, want %d keys", seed, keys, len(s.runs), len(want))
 			}
 		}
@@ -98,6 +98,32 @@ func TestAStoreEqualsAMapThroughMergesStopsAndCrashes(t *testing.T) {
 		must(0, s.Close())
 		must(0, folder.Close())
 	}
+}
+
+func TestCommitsAndMergesGoOnBesideALongMerge(t *testing.T) {
+	smallMemory(t)
+	use(t, t.TempDir(), "me", func(s *Store) {
+		random, want := rand.New(rand.NewPCG(1, 0)), model{}
+		for s.onDisk == 0 {
+			want.write(s, random, 1)
+		}
+		long := &merging{runs: slices.Clone(s.runs[:s.onDisk]), done: make(chan struct{})}
+		s.merges = append(s.merges, long)
+		for range 400 {
+			want.write(s, random, 1)
+			for _, m := range s.merges[1:] {
+				<-m.done
+			}
+		}
+		if s.onDisk > 4*fanIn {
+			t.Errorf("%d files have gathered", s.onDisk)
+		}
+		long.merged, long.err = mergeRuns(s.path, long.runs, true, &long.abandon)
+		close(long.done)
+		if want.write(s, random, 1); slices.Contains(s.merges, long) || !maps.Equal(must(content(s.Snapshot())), want) {
+			t.Error("the long merge was not taken in as it should be")
+		}
+	})
 }
 
 func TestNoDamageIsReadAsData(t *testing.T) {

@@ -42,11 +42,11 @@ type Store struct {
 	folder *Folder
 	path   string
 
-	runs    []*run // oldest first
-	onDisk  int    // how many of them the manifest lists
-	meta    Meta
-	saved   Meta // what those reflect
-	merging *merging
+	runs   []*run // oldest first
+	onDisk int    // how many of them the manifest lists
+	meta   Meta
+	saved  Meta       // what those reflect
+	merges []*merging // oldest runs first
 
 	failure     error // after a failed write the store takes no more
 	readFailure atomic.Pointer[error]
@@ -89,7 +89,7 @@ func (s *Store) open() error {
 }
 
 func (s *Store) releaseRuns() {
-	s.abandonMerge()
+	s.abandonMerges()
 	for _, r := range s.runs {
 		r.release()
 	}

@@ -2,20 +2,12 @@ package store
 
 import (
 	"bytes"
-	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/ordertally/ordertally/internal/keysort"
 	"github.com/ordertally/ordertally/internal/pipeline"
-)
-
-const (
-	// Runs are merged when fanIn of a size have gathered, which is also how many copies of a key a store can hold.
-	fanIn = 6
-	// mostRuns is how many files a store has before a commit waits for the merge under way.
-	mostRuns = 24
 )
 
 // memoryBytes is how much a store keeps in memory, and so the most that a crash makes it replay.
@@ -122,47 +114,6 @@ func (b *Batch) sort(dir string, size int64) (*run, error) {
 	return w.finish(nil)
 }
 
-func sizeOf(runs []*run) (size int64) {
-	for _, r := range runs {
-		size += r.BlockBytes
-	}
-	return size
-}
-
-// dueForMerge returns the index from which the runs should become one, or their number.
-func dueForMerge(runs []*run) int {
-	for i, r := range runs {
-		if later := runs[i+1:]; len(later) > 0 && sizeOf(later) >= (fanIn-1)*r.BlockBytes {
-			return i
-		}
-	}
-	if len(runs) > 3*fanIn {
-		return len(runs) - fanIn
-	}
-	return len(runs)
-}
-
-var errAbandoned = errors.New("the merge was abandoned")
-
-// mergeRuns makes one run of several. If none is older, deleted keys need not be remembered.
-func mergeRuns(dir string, runs []*run, oldest bool, abandon *atomic.Bool) (*run, error) {
-	entries := 0
-	for _, r := range runs {
-		entries += r.Entries
-	}
-	w := newRunWriter(dir, entries, sizeOf(runs))
-	err := merge(runs, nil, func(key, value []byte) bool {
-		if value != nil || !oldest {
-			w.add(key, value)
-		}
-		return w.err == nil && !abandon.Load()
-	})
-	if abandon.Load() {
-		err = errAbandoned
-	}
-	return w.finish(err)
-}
-
 // mergeTail merges the runs from an index on, which are in memory.
 func (s *Store) mergeTail(from int, toFile bool) error {
 	r, err := mergeRuns(s.dirFor(toFile), s.runs[from:], from == 0, new(atomic.Bool))
@@ -192,60 +143,4 @@ func (s *Store) writeManifest() error {
 		m.Runs = append(m.Runs, r.runInfo)
 	}
 	return m.write(s.path)
-}
-
-// merging is a merge of files that goes on beside the commits.
-type merging struct {
-	from, to int
-	abandon  atomic.Bool
-	done     chan struct{}
-	merged   *run
-	err      error
-}
-
-// tend takes in a merge that has ended, and starts the next.
-func (s *Store) tend() error {
-	if m := s.merging; m != nil {
-		if s.onDisk >= mostRuns {
-			<-m.done
-		}
-		select {
-		case <-m.done:
-		default:
-			return nil
-		}
-		if s.merging = nil; m.err != nil {
-			return m.err
-		}
-		replaced := slices.Clone(s.runs[m.from:m.to])
-		s.runs, s.onDisk = slices.Replace(s.runs, m.from, m.to, m.merged), s.onDisk-len(replaced)+1
-		err := s.writeManifest()
-		for _, r := range replaced {
-			r.replaced.Store(err == nil)
-			r.release()
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if from := dueForMerge(s.runs[:s.onDisk]); from < s.onDisk {
-		m := &merging{from: from, to: s.onDisk, done: make(chan struct{})}
-		runs := slices.Clone(s.runs[from:s.onDisk])
-		s.merging = m
-		go func() {
-			defer close(m.done)
-			m.merged, m.err = mergeRuns(s.path, runs, from == 0, &m.abandon)
-		}()
-	}
-	return nil
-}
-
-func (s *Store) abandonMerge() {
-	if m := s.merging; m != nil {
-		m.abandon.Store(true)
-		if <-m.done; m.merged != nil {
-			m.merged.discard()
-		}
-		s.merging = nil
-	}
 }
