@@ -18,6 +18,7 @@ type cursor struct {
 	topicID   TopicID
 	position  int64 // the next offset to deliver
 	stable    int64 // the last stable offset at the latest fetch; -1 before the first
+	mendedAt  int64 // the records that replace those which compaction has taken out so far lie before this offset
 	fetching  bool
 
 	asked, stableAt time.Time // when the latest fetch, and the latest that was answered, were sent
@@ -95,7 +96,7 @@ func (c *cursor) nextBatch() error {
 	}
 	size := batchPrefixBytes + int64(binary.BigEndian.Uint32(c.fetched[batchPrefixBytes-4:]))
 	if magic := c.fetched[batchMagicAt]; magic != 2 {
-		return fmt.Errorf("%s holds messages of format %d at offset %d; only format 2 (Kafka 0.11 and later) is read", c.partition, magic, c.position)
+		return c.refuse(kafka.UnsupportedForMessageFormat, fmt.Sprintf("it is of format %d, and only format 2 (Kafka 0.11 and later) is read", magic))
 	}
 	if size > int64(len(c.fetched)) { // a response may end inside a batch
 		c.fetched = nil
@@ -104,7 +105,10 @@ func (c *cursor) nextBatch() error {
 	raw, batch := c.fetched[:size], &c.records.batch
 	c.fetched = c.fetched[size:]
 	if size < batchHeaderBytes || batch.ReadFrom(raw) != nil || uint32(batch.CRC) != crc32.Checksum(raw[batchSummedFrom:], castagnoli) {
-		return &RefusedError{Code: kafka.InvalidMessage, Action: fmt.Sprintf("read %s at offset %d", c.partition, c.position), Message: "the batch's checksum is wrong"}
+		return c.refuse(kafka.InvalidMessage, "the batch's checksum is wrong")
+	}
+	if batch.FirstOffset > c.position || batch.NumRecords <= batch.LastOffsetDelta {
+		c.mendedAt = c.stable
 	}
 	for len(c.aborted) > 0 && c.aborted[0].FirstOffset < c.batchEnd() {
 		c.aborting[c.aborted[0].ProducerID] = true
@@ -122,6 +126,10 @@ func (c *cursor) nextBatch() error {
 	}
 	c.passBatch()
 	return nil
+}
+
+func (c *cursor) refuse(code kafka.Error, why string) error {
+	return &RefusedError{Code: code, Action: fmt.Sprintf("read %s at offset %d", c.partition, c.position), Message: why}
 }
 
 func (c *cursor) isAbortMarker() bool {

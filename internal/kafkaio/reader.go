@@ -172,10 +172,11 @@ func (r *Reader) Poll(ctx context.Context, limit time.Duration, visit func(*Reco
 	return err
 }
 
-// Reached reports whether every partition's position is at or past its end.
+// Reached reports whether every partition's position is at or past its end. Compaction may since have replaced a
+// record before the end by one beyond it, so after a gap the end is at least where the log stood when the gap was seen.
 func (r *Reader) Reached(ends Offsets) bool {
 	for _, c := range r.cursors {
-		if c.position < ends[c.partition] {
+		if c.position < max(ends[c.partition], c.mendedAt) {
 			return false
 		}
 	}

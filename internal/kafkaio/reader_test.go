@@ -115,6 +115,29 @@ func TestCompactedLog(t *testing.T) {
 	r.wantEqual(r.read(r.reader(5), HighWatermark), []string{"c3", "a3", "b4", "z5"})
 }
 
+func TestKeyThatCompactionMovesPastTheEndIsStillRead(t *testing.T) {
+	r := newRig(t, 1, 1)
+	p := r.witness.Producer(kgo.ProducerBatchCompression(kgo.NoCompression()))
+	p.Send("t", messages("moves", "stays"))
+	ends := Offsets{r.first: 2}
+	for _, filler := range numbered("f", 4) { // more than one fetch brings
+		p.Send("t", messages(filler+strings.Repeat("x", fetchPartitionBytes/2)))
+	}
+	p.Send("t", messages("moves"))
+	p.Send("t", messages("last"))
+	r.cluster.Compact()
+	var offsets []int64
+	r.must(r.reader(0).ReadTo(r.ctx, ends, func(record *Record) error {
+		if string(record.Key) == "moves" {
+			offsets = append(offsets, record.Offset)
+		}
+		return nil
+	}))
+	if !slices.Equal(offsets, []int64{6}) {
+		t.Errorf("the key was read at %v, want at 6 alone", offsets)
+	}
+}
+
 func TestSmallBudgetLosesNothing(t *testing.T) {
 	r := newRig(t, 1, 1)
 	want := numbered("a", 50)

@@ -19,6 +19,9 @@ import (
 // gatherPause lets changes gather, so that a busy pipeline's many small commits cost few fetches.
 const gatherPause = 20 * time.Millisecond
 
+// leastLife keeps a topic that drops tombstones at once from making the view start over all the time.
+var leastLife = time.Minute
+
 var errOutdated = errors.New("it is too far behind the result topics to catch up")
 
 // View follows the result topics. Its methods are safe for concurrent use.
@@ -40,7 +43,7 @@ func Open(p *pipeline.Pipeline, folder *store.Folder, log *slog.Logger) (*View, 
 		return nil, err
 	}
 	v := &View{pipeline: p, log: log, store: s, changed: make(chan struct{})}
-	if p.TombstoneLife < time.Minute {
+	if p.TombstoneLife < leastLife {
 		log.Warn("the result topics' delete.retention.ms is under a minute, so files and queries can miss deletions")
 	}
 	if current := s.Meta().Current; !current.IsZero() && time.Since(current) > p.TombstoneLife/2 {
@@ -98,8 +101,9 @@ func (v *View) follow(ctx context.Context) error {
 	reader := client.NewReader()
 	defer reader.Close()
 	meta := v.store.Meta()
-	if meta.Offsets == nil {
-		meta.Offsets, meta.Current = pipeline.Nest(starts), time.Now()
+	began, loading := time.Now(), meta.Offsets == nil
+	if loading {
+		meta.Offsets, meta.Current = pipeline.Nest(starts), began
 	}
 	for _, p := range v.partitions() {
 		if meta.Offsets.Of(p) > ends[p] {
@@ -113,12 +117,14 @@ func (v *View) follow(ctx context.Context) error {
 		if err := reader.Poll(ctx, wait, func(r *kafkaio.Record) error { return v.copy(r, batch) }); err != nil {
 			return err
 		}
-		// By the wall clock, which also runs while the machine sleeps. The floor keeps a topic that drops tombstones
-		// at once from making the view start over for ever.
-		if time.Since(meta.Current.Round(0)) > max(v.pipeline.TombstoneLife/2, 30*time.Second) {
+		switch limit := max(v.pipeline.TombstoneLife, leastLife) / 2; {
+		case loading && time.Since(began) > limit: // starting over would end the same way
+			return fmt.Errorf("reading the result topics takes over %s, so deletions could be missed: raise their delete.retention.ms", limit)
+		case time.Since(meta.Current.Round(0)) > limit: // by the wall clock, which also runs while the machine sleeps
 			return errOutdated
 		}
 		whole, positions := reader.Reached(ends), reader.Positions()
+		loading = loading && !whole
 		if current := reader.Current(); current.After(meta.Current) {
 			meta.Current = current
 		}
