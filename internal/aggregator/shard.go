@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/segmentio/kafka-go"
-
 	"github.com/ordertally/ordertally/internal/fold"
 	"github.com/ordertally/ordertally/internal/kafkaio"
 	"github.com/ordertally/ordertally/internal/pipeline"
@@ -65,7 +63,7 @@ func (s *shard) run(ctx context.Context) (err error) {
 			if err := s.onDisk(s.store.Wipe); err != nil {
 				return err
 			}
-		case diskFailed, pipeline.Broken(err), kafkaio.Denied(err), errors.Is(err, kafka.MessageSizeTooLarge):
+		case diskFailed, pipeline.Broken(err), kafkaio.Lasting(err):
 			return err
 		case errors.Is(err, errNotAssigned):
 			pause = 100 * time.Millisecond

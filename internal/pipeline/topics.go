@@ -113,7 +113,7 @@ func derivedSpecs(names Names, shards int32, replication int16) []kafkaio.TopicS
 // checkTopics refuses topics whose settings would lose results. It returns how long tombstones of results are kept.
 func checkTopics(ctx context.Context, client *kafkaio.Client, names Names) (tombstones time.Duration, err error) {
 	written := append(names.derived(), names.settings(), names.DeadLetters())
-	all, err := client.Settings(ctx, append(written, names.items())...)
+	all, err := client.Settings(ctx, append(written, names.orders(), names.items())...)
 	if err != nil {
 		return 0, err
 	}
@@ -123,6 +123,9 @@ func checkTopics(ctx context.Context, client *kafkaio.Client, names Names) (tomb
 	number := func(topic, setting string) int64 {
 		n, _ := strconv.ParseInt(all[topic][setting].Value, 10, 64) // Kafka has validated it
 		return n
+	}
+	if all[names.orders()]["cleanup.policy"].Value != "delete" {
+		return 0, refuse(names.orders(), "cleanup.policy", "delete", "which can drop a delete, or the version that counts, before it is read")
 	}
 	if all[names.items()]["cleanup.policy"].Value != "delete" {
 		return 0, refuse(names.items(), "cleanup.policy", "delete", "which keeps only one item of each order")

@@ -70,3 +70,13 @@ func TestResultTopicThatWouldLoseResultsIsRefused(t *testing.T) {
 		})
 	}
 }
+
+func TestCompactedInputTopicIsRefused(t *testing.T) {
+	t.Parallel()
+	for _, input := range []string{"orders", "items"} {
+		p := newPipeline(t)
+		topic := p.prefix + "." + input
+		p.CreateTopic(topic, 3, map[string]string{"cleanup.policy": "compact"})
+		expectContains(t, "the refusal", p.catchUp().Expect(exitFailed).Stderr(), topic, "cleanup.policy=compact")
+	}
+}

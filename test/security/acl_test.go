@@ -18,7 +18,7 @@ var (
 	aggregatorRights = slices.Concat(
 		on("topic", "Read", inputs+" pipeline "+derived),
 		on("topic", "Write", "dead-letters pipeline "+derived),
-		on("topic", "DescribeConfigs", "items dead-letters pipeline "+derived),
+		on("topic", "DescribeConfigs", "orders items dead-letters pipeline "+derived),
 		on("topic", "Delete", "shuffle"),
 		on("group", "Read", "aggregator"),
 		on("transactional_id", "Write", "shard-*"))
