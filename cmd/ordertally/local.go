@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"log/slog"
 
 	"github.com/ordertally/ordertally/internal/aggregator"
 	"github.com/ordertally/ordertally/internal/cli"
@@ -29,7 +28,7 @@ type local struct {
 }
 
 // withPipeline calls use with a pipeline on the broker at addr.
-func (f localFlags) withPipeline(ctx context.Context, addr, state string, log *slog.Logger, use func(local) error) error {
+func (f localFlags) withPipeline(ctx context.Context, addr string, options aggregator.Options, use func(local) error) error {
 	client := connect(addr)
 	defer client.Close()
 	names, topics := f.Names.Names(), f.Topics.Options()
@@ -41,7 +40,6 @@ func (f localFlags) withPipeline(ctx context.Context, addr, state string, log *s
 	if err != nil {
 		return err
 	}
-	options := f.Flags.Options(state, log)
 	options.View = true
 	a, err := aggregator.New(p, options)
 	if err != nil {

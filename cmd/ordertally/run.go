@@ -26,8 +26,16 @@ func (r *runCommand) Run(ctx context.Context, log *slog.Logger) error {
 	if r.DryRun {
 		return job.Preview(os.Stdout)
 	}
+	// The files are written once, at the end, so that a run that fails leaves no partial totals.
+	options := r.Flags.Options("", log)
+	options.Files = view.Files{}
+	if r.Out != "" {
+		if err := os.MkdirAll(r.Out, 0o777); err != nil {
+			return fmt.Errorf("--out: %w", err)
+		}
+	}
 	return brokerFlags{}.withBroker(ctx, log, func(addr string) error {
-		return r.withPipeline(ctx, addr, "", log, func(l local) error { return r.tally(ctx, job, l) })
+		return r.withPipeline(ctx, addr, options, func(l local) error { return r.tally(ctx, job, l) })
 	})
 }
 
@@ -42,9 +50,14 @@ func (r *runCommand) tally(ctx context.Context, job *ingest.Job, l local) error 
 	}
 	pointer := "add --out DIR to get them all as files"
 	if r.Out != "" {
+		if err := l.aggregator.View.Write(ctx, r.Files()); err != nil {
+			return err
+		}
 		pointer = "all are in " + r.Out
 	}
-	if err := l.aggregator.View.Read(func(s view.Snapshot) error { return table.Print(os.Stdout, s.Source(), pointer) }); err != nil {
+	if err := l.aggregator.View.Read(func(s view.Snapshot) error {
+		return table.Print(os.Stdout, s.Source(), int(outcome.Keys.MaxCosts), pointer)
+	}); err != nil {
 		return err
 	}
 	fmt.Printf("\n%s\n%s\n", summary, outcome)

@@ -41,7 +41,7 @@ func (s *serveCommand) Run(ctx context.Context, log *slog.Logger) error {
 		state = filepath.Join(s.Data, "state")
 	}
 	return s.withBroker(ctx, log, func(addr string) error {
-		return s.withPipeline(ctx, addr, state, log, func(l local) error {
+		return s.withPipeline(ctx, addr, s.Flags.Options(state, log), func(l local) error {
 			mux := http.NewServeMux()
 			web.Register(mux, l.aggregator, log)
 			intake.Register(mux, l.publisher, l.aggregator.Metrics().Registry, log)

@@ -14,6 +14,7 @@ import (
 // Outcome is what the whole pipeline did during a batch.
 type Outcome struct {
 	pipeline.Counts
+	Keys    pipeline.Keys // at its end
 	Warning string
 }
 
@@ -57,7 +58,7 @@ func (a *Aggregator) RunBatch(ctx context.Context, feed func(context.Context) er
 		err = errors.New("stopped before it had caught up")
 	}
 	sum := pipeline.Sum(after)
-	return Outcome{sum.Counts.Since(pipeline.Sum(before).Counts), sum.Warning()}, err
+	return Outcome{sum.Counts.Since(pipeline.Sum(before).Counts), sum.Keys, sum.Warning()}, err
 }
 
 func (a *Aggregator) catchUp(ctx context.Context) ([]pipeline.Checkpoint, error) {

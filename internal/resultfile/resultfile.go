@@ -74,7 +74,7 @@ func (l lines[T]) encode(ctx context.Context, w io.Writer, result string, rows i
 	_, _ = out.WriteString(l.header) // a failure comes back from the next write or the flush
 	var count int64
 	var line []byte
-	for row, err := range rows {
+	for row, err := range readAhead(rows) {
 		if err == nil && count%rowsBetweenChecks == 0 {
 			err = ctx.Err()
 		}

@@ -19,13 +19,13 @@ const (
 )
 
 // Print writes the results that have rows. A long one is cut, and ends with a line such as
-// "… and 5 more (pointer)", where pointer says how to see the rest.
-func Print(w io.Writer, source resultfile.Source, pointer string) error {
+// "… and 5 more (pointer)", where pointer says how to see the rest. Orders is the number of max costs.
+func Print(w io.Writer, source resultfile.Source, orders int, pointer string) error {
 	totals, err := addressTotals(source.AddressTotals.Rows, pointer)
 	if err != nil {
 		return fmt.Errorf("read the address totals: %w", err)
 	}
-	costs, err := maxCosts(source.MaxCosts.Rows, pointer)
+	costs, err := maxCosts(source.MaxCosts.Rows, orders, pointer)
 	if err != nil {
 		return fmt.Errorf("read the max costs: %w", err)
 	}
@@ -73,19 +73,20 @@ func addressTotals(rows iter.Seq2[order.AddressTotal, error], pointer string) (s
 	return "Address totals: " + counted(count, "address", "addresses") + "\n\n" + t.String(), nil
 }
 
-func maxCosts(rows iter.Seq2[order.MaxCost, error], pointer string) (string, error) {
+func maxCosts(rows iter.Seq2[order.MaxCost, error], count int, pointer string) (string, error) {
 	t := New(Column{Title: "Order", MaxWidth: maxTextWidth}, Column{Title: "Goods", MaxWidth: maxTextWidth},
 		Column{Title: "Cost", Align: Point})
-	count := 0
+	shown := 0
 	for r, err := range rows {
 		if err != nil {
 			return "", err
 		}
-		if count++; count <= maxRows {
-			t.Add(r.OrderID, r.GoodsID, Cents(r.Cost))
+		t.Add(r.OrderID, r.GoodsID, Cents(r.Cost))
+		if shown++; shown == maxRows {
+			break
 		}
 	}
-	if count == 0 {
+	if shown == 0 {
 		return "", nil
 	}
 	noteRest(t, count, pointer)

@@ -26,7 +26,7 @@ func printed(t *testing.T, totals []order.AddressTotal, costs []order.MaxCost) s
 	var source resultfile.Source
 	source.AddressTotals.Rows, source.MaxCosts.Rows = rowsOf(totals), rowsOf(costs)
 	var out strings.Builder
-	if err := Print(&out, source, "see out/"); err != nil {
+	if err := Print(&out, source, len(costs), "see out/"); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -96,7 +96,7 @@ func TestUnreadableResultPrintsNothing(t *testing.T) {
 	source.AddressTotals.Rows = rowsOf([]order.AddressTotal{{Address: "a"}})
 	source.MaxCosts.Rows = func(yield func(order.MaxCost, error) bool) { yield(order.MaxCost{}, failure) }
 	var out strings.Builder
-	if err := Print(&out, source, ""); !errors.Is(err, failure) || out.Len() > 0 {
+	if err := Print(&out, source, 1, ""); !errors.Is(err, failure) || out.Len() > 0 {
 		t.Errorf("got %v and %q", err, out.String())
 	}
 }

@@ -3,10 +3,15 @@ package integration
 import (
 	"errors"
 	"net"
+	"os"
+	"path/filepath"
 	"regexp"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/ordertally/ordertally/internal/testkit/binaries"
+	"github.com/ordertally/ordertally/internal/testkit/checkout"
 	"github.com/ordertally/ordertally/internal/testkit/loopback"
 	"github.com/ordertally/ordertally/internal/testkit/poll"
 	"github.com/ordertally/ordertally/internal/testkit/witness"
@@ -78,4 +83,30 @@ func TestServeCarriesOnAfterAStopAndAfterAKill(t *testing.T) {
 	serveMore().Terminate().Expect(exitDone)
 	serveMore().Crash()
 	serveMore().Terminate().Expect(exitDone)
+}
+
+func TestInterruptedRunLeavesTheLastFilesAlone(t *testing.T) {
+	t.Parallel()
+	sh := binaries.NewShell(t)
+	totals, pipe := filepath.Join(sh.Dir, "out", "address-totals.csv"), filepath.Join(sh.Dir, "pipe")
+	sh.Start("ordertally", "run", "--out", "out", checkout.Path(t, "samples/orders.csv")).Expect(exitDone)
+	before := readFile(t, totals)
+
+	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	run := sh.Start("ordertally", "run", "--out", "out", "pipe")
+	input, err := os.OpenFile(pipe, os.O_RDWR, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// This is more than all buffers hold, so the write returns only once orders are being published.
+	orders := strings.Repeat(`{"orderId":"1","total":"5","address":"a"}`+"\n", 50_000)
+	if _, err := input.WriteString(orders); err != nil {
+		t.Fatal(err)
+	}
+	run.Terminate().Expect(exitFailed)
+	if after := readFile(t, totals); input.Close() != nil || after != before {
+		t.Errorf("the totals became\n%s", after)
+	}
 }
