@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/ordertally/ordertally/internal/testkit/binaries"
 	"github.com/ordertally/ordertally/internal/testkit/checkout"
@@ -102,6 +103,7 @@ func TestInterruptedRunLeavesTheLastFilesAlone(t *testing.T) {
 	}
 	// This is more than all buffers hold, so the write returns only once orders are being published.
 	orders := strings.Repeat(`{"orderId":"1","total":"5","address":"a"}`+"\n", 50_000)
+	_ = input.SetWriteDeadline(time.Now().Add(poll.Patience)) // not every system has deadlines on pipes
 	if _, err := input.WriteString(orders); err != nil {
 		t.Fatal(err)
 	}
