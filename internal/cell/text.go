@@ -13,12 +13,16 @@ var (
 )
 
 // Text takes off what an export puts around a value so that a spreadsheet leaves it alone: ="0012", or an apostrophe
-// or a backtick before digits.
+// or a backtick before digits. A database's NULL is blank.
 func Text(text string) string {
 	if len(text) < 2 {
 		return text
 	}
 	switch text[0] {
+	case 'N', '\\':
+		if text == "NULL" || text == `\N` {
+			return ""
+		}
 	case '=':
 		if len(text) > 2 && text[1] == '"' && text[len(text)-1] == '"' {
 			return strings.TrimSpace(text[2 : len(text)-1])
@@ -45,7 +49,7 @@ func ID(text string) (string, error) {
 // Absent reports whether a cell that may be left out is blank, or a usual word for that.
 func Absent(text string) bool {
 	switch text {
-	case "", "-", "--", "—", `\N`, "NULL", "null", "Null", "None", "N/A", "n/a", "NA", "NaN", "nan", "NaT", "无":
+	case "", "-", "--", "—", `\N`, "NULL", "null", "Null", "None", "N/A", "n/a", "NA", "NaN", "nan", "NaT", "无", "无退款申请":
 		return true
 	}
 	return false

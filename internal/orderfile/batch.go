@@ -57,6 +57,11 @@ func Open(flags Flags, inputs []Input) (*Batch, error) {
 				return err
 			}
 		}
+		if p.table != nil {
+			for _, doubt := range p.table.doubts {
+				b.notes = append(b.notes, p.name+": warning: "+doubt)
+			}
+		}
 		return b.checkReadable(p)
 	})
 }

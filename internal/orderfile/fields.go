@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/text/width"
 
@@ -31,6 +30,7 @@ const (
 	// The meaning of these depends on the other columns.
 	bareAmount
 	barePrice
+	likeQuantity // a header that only mentions a quantity
 	fieldCount
 )
 
@@ -63,24 +63,24 @@ var headers = [fieldCount][]string{
 		"goods|product|item|article:|name|title lineitemname 商品|产品|宝贝:|名称|名|标题 品名",
 		"|product|item:description",
 	},
-	cost:       {"cost line|lineitem|item|row:total|amount|subtotal linecost lineprice extendedprice 小计 商品:金额|小计|总价"},
+	cost:       {"cost line|lineitem|item|row:total|amount|subtotal productsubtotal linecost lineprice extendedprice 小计 商品:金额|小计|总价"},
 	bareAmount: {"amount sales sale|sales|net:amount netsales revenue 金额 金額 成交金额 销售额 销售金额"},
 	barePrice:  {"price itemcost item|product|goods|sale|selling:price 价格 價格 商品价格 售价"},
 	unitPrice:  {"unitprice priceeach priceper:unit|item lineitemprice 单价 單價 商品单价"},
-	quantity:   {"|lineitem|item|product|order|ordered:quantity|qty quantity|qty:ordered|purchased|sold units unitssold count pcs 件数 數量 |购买|商品|销售:数量"},
+	quantity:   {"|lineitem|item|product|order|ordered:quantity|qty quantity|qty:ordered|purchased|sold units unitssold count pcs 件数 數量 |购买|订购|商品|销售:数量"},
 	total: {
-		"order|grand|invoice:total order:amount|value|totalamount 订单:金额|总金额|总额|总价 訂單金額",
+		"order|grand|invoice:total order:amount|value|totalamount 订单:金额|总金额|总额|总价 应收订单金额 訂單金額",
 		"total total:amount|price|value|sales 总金额 總金額 总额 总价 合计 合计金额 成交总金额",
 	},
-	paid:   {"paid paidamount amountpaid totalpaid paymentamount 买家实际支付金额 实际支付金额 |买家:实付金额 实付 实付款 支付金额 付款金额"},
+	paid:   {"paid paidamount amountpaid totalpaid paymentamount 买家实际支付金额 实际支付金额 |买家|用户|订单:实付金额 实付 实付款 支付金额 付款金额"},
 	refund: {"refund|refunded:|amount amountrefunded total:refund|refunded orderrefundamount 退款 退款金额"},
 	address: {
-		"|shipping|ship|shipto|delivery:address 收货|收件|配送|收货人|收件人:地址 收貨地址 地址",
-		"shipping|ship|shipto|delivery:province|state|city|country|region|address1 收货:省份|省|城市|地区",
+		"|shipping|ship|shipto|delivery:address 收货|收件|配送|收货人|收件人|客户:地址 收貨地址 地址",
+		"shipping|ship|shipto|delivery:province|state|city|country|region|address1 city|state|country:shipping 收货|收货人:省份|省|城市|地区",
 		"|customer:province|state|city|country|region location 省份 省 城市 地区 区域 国家",
 		"billing|bill:address|province|state|city|country",
 	},
-	currency: {"|order:currency currencycode 币种 货币"},
+	currency: {"|order:currency|currencycode 币种 货币"},
 	createdAt: {
 		"created|create|creation:|at|on|time|date datecreated order:date|time|datetime|createdat ordered:at|on |订单:创建时间 下单:时间|日期 订单:时间|日期",
 		"invoice|purchase|transaction|sale:date",
@@ -113,13 +113,27 @@ var meanings = func() map[string]meaning {
 	return all
 }()
 
-var bracketed = regexp.MustCompile(`[(\[]\s*([^()\[\]]+?)\s*[)\]]$`)
+var (
+	bracketed        = regexp.MustCompile(`[(\[]\s*([^()\[\]]+?)\s*[)\]]$`)
+	mentionsQuantity = regexp.MustCompile(`qty|quantit|数量|數量|件数|menge|anzahl|cantidad`)
+	mentionsTotal    = regexp.MustCompile(`total|应付|总额|总金额`)
+)
 
-// headerName spells a header without case, spacing and punctuation, and without a currency in brackets.
+// headerCurrency returns the currency of a header such as "Total (EUR)". "Total (all)" does not name the lek.
+func headerCurrency(header string) string {
+	if unit := bracketed.FindStringSubmatch(width.Fold.String(header)); unit != nil && unit[1] == strings.ToUpper(unit[1]) {
+		if name, ok := cell.Currency(unit[1]); ok {
+			return name
+		}
+	}
+	return ""
+}
+
+// headerName spells a header without case, spacing and punctuation, and without a currency or a unit in brackets.
 func headerName(header string) string {
 	header = width.Fold.String(header)
 	if unit := bracketed.FindStringSubmatch(header); unit != nil {
-		if _, isCurrency := cell.Currency(unit[1]); isCurrency {
+		if _, isCurrency := cell.Currency(unit[1]); isCurrency || unit[1] == "件" || unit[1] == "pcs" {
 			header = strings.TrimSuffix(header, unit[0])
 		}
 	}
@@ -130,21 +144,3 @@ func headerName(header string) string {
 		return -1
 	}, strings.Replace(header, "#", "no", 1))
 }
-
-var totalWords = regexp.MustCompile(`(?i)^[*\s]*((grand |sub-?)?totals?|sum|summe|gesamt|合\s*计|总\s*计|小\s*计|汇总|合計|總計)(\s*[:：*]*$|\s*[:：(（]|\s)|\s(total|汇总)$`)
-
-// isTotalWord reports whether a cell labels a row of sums.
-func isTotalWord(text string) bool {
-	// Only text with a sign of such a word is worth the pattern's time.
-	if text == "" || isDigit(text[0]) && strings.IndexByte(text, ' ') < 0 {
-		return false
-	}
-	for i := range len(text) {
-		if c := text[i]; c == ' ' || c == ':' || c == '*' || c == '(' || c >= utf8.RuneSelf {
-			return totalWords.MatchString(text)
-		}
-	}
-	return len(text) <= len("sub-totals") && !isDigit(text[len(text)-1]) && totalWords.MatchString(text)
-}
-
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }

@@ -19,6 +19,7 @@ import (
 type Flags struct {
 	Column    []string `sep:"none" placeholder:"FIELD=HEADER" help:"Take a field from the column with that header or number, or from none. Fields: order-id, goods-id, cost, unit-price, quantity, total, paid, refund, address, currency, created-at, paid-at, updated-at."`
 	Skip      []string `sep:"none" placeholder:"COLUMN=VALUE" help:"Leave out the rows that have that value, such as Status=cancelled."`
+	FillDown  bool     `help:"Count a row with goods but no order id as a line of the order above it, as under merged cells."`
 	Sheet     string   `placeholder:"NAME" help:"Read only that sheet of a workbook."`
 	Encoding  string   `placeholder:"NAME" help:"Encoding of text with no byte-order mark, such as gbk or windows-1252 (default: utf-8)."`
 	Decimal   string   `placeholder:"MARK" help:"Decimal mark, point or comma (default: what each column shows)."`

@@ -22,12 +22,16 @@ type group struct {
 	first, bad, skipped int64
 	// moved says that rows name different addresses, and varies that they have different totals.
 	moved, varies, totalIsCost bool
+	// totalAgain says that a line repeats the total.
+	totalAgain bool
 }
 
 // spread is an amount that may be each line's own, or the order's repeated on every line.
 type spread struct {
 	sum, first order.Amount
 	seen       bool
+	// couldAdd says that a later line repeats it, though it is small enough to be that line's own.
+	couldAdd bool
 }
 
 // group makes the pass that gathers the rows of each repeated id.
@@ -76,9 +80,10 @@ func (t *table) join(g *group, row *rows.Row, l *line) error {
 	}
 	for i, amount := range []order.Amount{o.Paid, o.Refund} {
 		if s := &g.money[i]; l.hasMoney[i] && !s.seen {
-			*s = spread{amount, amount, true}
+			*s = spread{sum: amount, first: amount, seen: true}
 		} else if l.hasMoney[i] {
 			s.sum = s.sum.Add(amount)
+			s.couldAdd = s.couldAdd || t.sumsLines() && !amount.IsZero() && amount.Cmp(l.item.Cost) <= 0
 			// Where the total is the order's, paid is too, unless a line has a sum of its own.
 			t.perLine[i] = t.perLine[i] || amount.Cmp(s.first) != 0 && t.hasLines() && (t.sumsLines() || !l.hasTotal || o.Total.Cmp(g.total) == 0)
 		}
@@ -91,7 +96,7 @@ func (t *table) join(g *group, row *rows.Row, l *line) error {
 	case t.sumsLines():
 		g.total = g.total.Add(o.Total)
 	default:
-		g.varies = g.varies || o.Total.Cmp(g.total) != 0
+		g.varies, g.totalAgain = g.varies || o.Total.Cmp(g.total) != 0, true
 		if (g.varies || isCost && g.totalIsCost) && t.hasLines() && !t.totalChosen && t.settings.Repeats == "" {
 			column := t.columns[total]
 			return fmt.Errorf("%s could be the total of each line or of its order (see lines %d and %d, of order %q): add %s to add the lines up, or %s if it is the order's",
@@ -181,7 +186,27 @@ func (t *table) warn(p *pass, g *group, l *line) {
 			})
 		}
 	}
-	if g != nil && g.moved && t.sumsLines() {
+	if l.costIgnored {
+		p.warn("own row", func() string {
+			return "the row has a total and a cost but no goods, so it counts as its order and not as an item"
+		})
+	}
+	if g == nil {
+		return
+	}
+	if g.totalAgain && !g.varies && t.hasLines() && !t.hasCost() && !t.totalChosen {
+		p.warn("total again", func() string {
+			return fmt.Sprintf("the lines of order %q have the same total, which counts once; if it is each line's, add %s", l.order.ID, t.flag(cost, t.columns[total]))
+		})
+	}
+	for i, f := range []field{paid, refund} {
+		if g.money[i].couldAdd && !t.perLine[i] {
+			p.warn(f.String(), func() string {
+				return fmt.Sprintf("the lines of order %q have the same %s, which counts once, though it could be each line's", l.order.ID, t.label(t.columns[f]))
+			})
+		}
+	}
+	if g.moved && t.sumsLines() {
 		p.warn("moved", func() string {
 			return fmt.Sprintf("the lines of order %q name different addresses; the last counts", l.order.ID)
 		})

@@ -113,7 +113,7 @@ func (s *settings) judge(l *layout) {
 	}
 	// A first row of words alone is a header, though of names that are not known.
 	first := slices.IndexFunc(l.sample, func(r rows.Row) bool { return len(r.Cells) == l.width && r.Width() > 1 })
-	if first >= 0 && first < headerRows && !strings.ContainsAny(l.sample[first].Text, "0123456789") {
+	if first >= 0 && first < headerRows && !hasDigit(l.sample[first].Text) {
 		l.header = l.sample[first]
 	}
 }

@@ -12,13 +12,17 @@ import (
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
-var errBlankTotal = errors.New("total is blank")
+var (
+	errBlankTotal = errors.New("total is blank")
+	errBlankID    = errors.New("order-id is blank")
+)
 
 // line is what one row says, taken alone.
 type line struct {
 	order             order.Order // with the cost for its total where lines are summed
 	item              order.Item
 	hasTotal, hasItem bool
+	costIgnored       bool
 	hasMoney          [2]bool // paid and refund
 	timeErrs          [2]error
 
@@ -40,7 +44,10 @@ func (t *table) id(row *rows.Row) (string, error) {
 	if p.err != nil {
 		return "", p.err
 	} else if id == "" {
-		return "", errors.New("order-id is blank")
+		if row.At(t.columns[goodsID]).Text != "" && !t.settings.FillDown {
+			return "", fmt.Errorf("%w: if such rows are lines of the order above them, add --fill-down", errBlankID)
+		}
+		return "", errBlankID
 	}
 	return order.NormalizeID(t.settings.IDPrefix + id)
 }
@@ -66,8 +73,10 @@ func (t *table) parse(row *rows.Row, id string, l *line) (err error) {
 	if goods == "" {
 		goods = p.id(goodsID, t.goodsName)
 	}
-	// An order's own row may stand apart from its lines.
-	if t.hasCost() && (goods != "" || !l.hasTotal || p.text(cost)+p.text(unitPrice) != "") {
+	// An order's own row may stand apart from its lines, and may hold the sum of their costs.
+	costed := p.text(cost)+p.text(unitPrice) != ""
+	l.costIgnored = goods == "" && l.hasTotal && costed && l.repeated && t.yieldsItems()
+	if t.hasCost() && (goods != "" || !l.hasTotal || costed) && !l.costIgnored {
 		l.item = order.Item{OrderID: id, GoodsID: goods, Cost: p.cost(), Currency: t.currency}
 		if l.hasItem = t.yieldsItems(); l.hasItem {
 			l.item, err = l.item.Normalize()
@@ -138,6 +147,8 @@ func (p *lineParser) amount(f field) order.Amount {
 		p.fail(f, fmt.Errorf("%q does not fit the column's decimal mark, %q", c.Text, string(mark)))
 	case strings.HasPrefix(c.Text, "="):
 		p.fail(f, fmt.Errorf("%.60q is a formula with no saved value: open and save the file in a spreadsheet", c.Text))
+	case f == paid || f == refund:
+		p.fail(f, fmt.Errorf("%w; --column %s=none leaves the column out", err, f))
 	default:
 		p.fail(f, err)
 	}

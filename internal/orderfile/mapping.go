@@ -3,7 +3,6 @@ package orderfile
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,7 +33,7 @@ type mapper struct {
 	*table
 	candidates [fieldCount][]candidate
 	chosen     [fieldCount]bool // by the user
-	err        error
+	ties       []string
 }
 
 type candidate struct{ column, rank, filled int }
@@ -99,6 +98,9 @@ func (m *mapper) gather() {
 			name = lineitemName
 		}
 		meant, known := meanings[name]
+		if !known && mentionsQuantity.MatchString(name) {
+			meant, known = meaning{field: likeQuantity}, true
+		}
 		if m.header.Line == 0 && column < len(byPosition) {
 			meant, known = meaning{field: byPosition[column]}, true
 		}
@@ -127,27 +129,40 @@ func (m *mapper) pick(f field, kinds ...field) {
 	if m.chosen[f] || m.has(f) || len(all) == 0 {
 		return
 	}
-	all = slices.DeleteFunc(all, func(c candidate) bool { return 2*c.filled < fullest })
 	slices.SortStableFunc(all, func(a, b candidate) int { return a.rank - b.rank })
-	m.columns[f] = all[0].column
+	named := all[0]
+	all = slices.DeleteFunc(all, func(c candidate) bool { return 2*c.filled < fullest })
+	if m.columns[f] = all[0].column; named.rank < all[0].rank && named.filled > 0 && f != goodsID {
+		m.doubt("%s is mostly blank, so %s is taken for the %s; if that is wrong, add %s", m.label(named.column), m.label(all[0].column), f, m.flag(f, named.column))
+	}
 	var flags []string
 	for _, c := range all {
 		if c.rank == all[0].rank {
 			flags = append(flags, m.flag(f, c.column))
 		}
 	}
-	if len(flags) > 1 && m.err == nil {
-		m.err = fmt.Errorf("%d columns could be the %s: add one of %s. %s", len(flags), f, strings.Join(flags, ", "), m.listHeaders())
+	if len(flags) > 1 {
+		m.ties = append(m.ties, fmt.Sprintf("%d columns could be the %s: add one of %s", len(flags), f, strings.Join(flags, ", ")))
 	} else if f == goodsID && len(all) > 1 {
 		m.goodsName = all[1].column
 	}
+}
+
+// first returns the first column that could hold one of some kinds.
+func (m *mapper) first(kinds ...field) int {
+	for _, kind := range kinds {
+		if len(m.candidates[kind]) > 0 {
+			return m.candidates[kind][0].column
+		}
+	}
+	return none
 }
 
 func (m *mapper) pickMoney() {
 	if !m.has(goodsID) {
 		// With no sign of order lines, any amount is the order's.
 		if m.pick(total, total); !m.hasCost() {
-			if m.pick(total, bareAmount); len(m.candidates[quantity]) == 0 && !m.has(quantity) {
+			if m.pick(total, bareAmount); len(m.candidates[quantity])+len(m.candidates[likeQuantity]) == 0 && !m.has(quantity) {
 				m.pick(total, barePrice, cost)
 			}
 		}
@@ -166,7 +181,9 @@ func (m *mapper) pickMoney() {
 		if m.pick(quantity, quantity); !m.has(unitPrice) {
 			m.pick(cost, barePrice)
 			m.pick(cost, cost, bareAmount)
-			m.unsure = m.columns[quantity]
+			if m.unsure = m.columns[quantity]; !m.has(quantity) && !m.chosen[quantity] {
+				m.unsure = m.first(likeQuantity)
+			}
 		}
 	}
 	if m.has(cost) || !m.has(unitPrice) {
@@ -190,69 +207,11 @@ func (m *mapper) verdict() error {
 		return missing(cost, ", or --column unit-price=HEADER with a quantity")
 	case !m.has(total) && !m.hasCost():
 		return missing(total, "")
-	case m.err == nil && m.has(unitPrice) && !m.has(quantity):
+	case len(m.ties) > 0:
+		return fmt.Errorf("%s. %s", strings.Join(m.ties, ". "), m.listHeaders())
+	case m.has(unitPrice) && !m.has(quantity):
 		return missing(quantity, ", or "+m.flag(cost, m.columns[unitPrice])+" if each row is one piece")
 	}
-	return m.err
-}
-
-var shellWord = regexp.MustCompile(`^[\pL\pN_=.-]+$`)
-
-// flag returns the flag that gives a field a column, ready to be pasted into a shell.
-func (t *table) flag(f field, column int) string {
-	header := t.headers[column]
-	pair := f.String() + "=" + header
-	switch {
-	case header == "" || slices.Index(t.headers, header) != column || slices.Contains(t.headers[column+1:], header) || strconv.Quote(header) != `"`+header+`"` || strings.Contains(header, "'"):
-		return fmt.Sprintf("--column %s=%d", f, column+1)
-	case shellWord.MatchString(pair):
-		return "--column " + pair
-	}
-	return "--column '" + pair + "'"
-}
-
-func (t *table) label(column int) string {
-	if t.headers[column] == "" {
-		return "column " + strconv.Itoa(column+1)
-	}
-	return fmt.Sprintf("%.60q", t.headers[column])
-}
-
-func (t *table) listHeaders() string {
-	if t.header.Line == 0 {
-		return "There is no header, so give columns by number; the first row is " + t.firstRow
-	}
-	var labels []string
-	for column := range min(len(t.headers), 200) {
-		labels = append(labels, t.label(column))
-	}
-	return "The headers are " + strings.Join(labels, ", ")
-}
-
-// describe says what the table yields, and from which columns.
-func (t *table) describe() string {
-	var parts []string
-	for f := range bareAmount {
-		if t.has(f) {
-			part := f.String() + "=" + t.label(t.columns[f])
-			if f == goodsID && t.goodsName != none {
-				part += " (or " + t.label(t.goodsName) + " where blank)"
-			} else if t.marks[f] == ',' {
-				part += " (decimal comma)"
-			}
-			if (f == paid || f == refund) && t.perLine[f-paid] {
-				part += " (added up over the lines)"
-			}
-			parts = append(parts, part)
-		} else if f == total && t.sumsLines() {
-			parts = append(parts, "total=the sum of the lines")
-		}
-	}
-	kind := "orders and items"
-	if !t.yieldsItems() {
-		kind = "orders"
-	} else if !t.yieldsOrders() {
-		kind = "items"
-	}
-	return kind + ": " + strings.Join(parts, ", ")
+	m.doubtUnused()
+	return m.checkCost()
 }

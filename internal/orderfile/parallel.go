@@ -47,9 +47,13 @@ func each[T any](t *table, work func(*step[T]), visit func(*step[T]) error) (err
 			})
 			full <- c
 		}
+		var above rows.Cell
 		for row, err := range t.split(t.separator) {
 			if splitErr = err; err != nil {
 				break
+			}
+			if t.settings.FillDown {
+				t.fillDown(row, &above)
 			}
 			if c.add(t, row); len(c.steps) >= chunkRows || c.bytes >= chunkBytes {
 				send(c)

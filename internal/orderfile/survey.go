@@ -34,6 +34,13 @@ func (t *table) survey(ids *idSet) error {
 	for _, f := range timeFields {
 		t.orders[f] = cell.AnyOrder
 	}
+	for _, f := range amountFields {
+		if t.has(f) {
+			if err := s.currencies.add(headerCurrency(t.headers[t.columns[f]]), t.header.Line); err != nil {
+				return err
+			}
+		}
+	}
 	t.grouped = t.yieldsOrders() && (t.has(goodsID) || t.hasCost()) || len(t.skips) > 0
 	var last int64
 	err := each(t, s.glance, func(row *step[glance]) error {
@@ -76,7 +83,7 @@ func (s *survey) note(row *rows.Row, v verdict, g glance) error {
 		s.ids.add(g.id)
 	}
 	money := row.At(max(s.columns[total], s.columns[cost], s.columns[unitPrice])).Text
-	if (v.err != nil || money != "" && !isDigit(money[len(money)-1])) && !strings.ContainsAny(row.Text, "0123456789") && s.settings.knownHeaders(row) >= 3 {
+	if (v.err != nil || money != "" && !isDigit(money[len(money)-1])) && !hasDigit(row.Text) && s.settings.knownHeaders(row) >= 3 {
 		return fmt.Errorf("line %d is another header, with other columns: put each table in a file of its own", row.Line)
 	}
 	if v.err != nil || v.byFlag || row.At(s.columns[orderID]).Text == "" {
@@ -102,8 +109,12 @@ func (s *survey) note(row *rows.Row, v verdict, g glance) error {
 		}
 	}
 	if text := row.At(s.unsure).Text; !cell.Absent(text) && text != "1" && !isOne.MatchString(text) {
+		multiply := s.flag(unitPrice, s.columns[cost])
+		if meanings[headerName(s.headers[s.unsure])].field != quantity {
+			multiply += " " + s.flag(quantity, s.unsure)
+		}
 		return fmt.Errorf("%s could be the price of one piece or of the whole line (line %d has a quantity of %.20q): add %s to multiply it by the quantity, or %s if it covers the line",
-			s.label(s.columns[cost]), row.Line, text, s.flag(unitPrice, s.columns[cost]), s.flag(cost, s.columns[cost]))
+			s.label(s.columns[cost]), row.Line, text, multiply, s.flag(cost, s.columns[cost]))
 	}
 	return s.noteTimes(row)
 }

@@ -1,9 +1,11 @@
 package orderfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +16,9 @@ import (
 var (
 	errGarbled     = errors.New("has bytes that are not valid text: name the file's encoding, such as --encoding gbk or --encoding windows-1252")
 	errAboveHeader = errors.New("it looks like a record, but stands above the header")
+
+	// ruleLine is what database clients print around a table.
+	ruleLine = regexp.MustCompile(`^([-+|,;\s]*--[-+|,;\s]*|\(\d+ rows?( affected)?\))$`)
 )
 
 // table is a text file or a sheet, and all that is known of how to read it.
@@ -26,7 +31,9 @@ type table struct {
 	headers    []string // blank if there is no header
 	firstRow   string   // quoted, for messages
 	lastFilled bool     // the last column is never blank, so a row that has slipped would show beyond it
+	numbered   bool     // every order id but the last has a digit
 	mapping
+	doubts      []string // warnings about the table as a whole
 	totalChosen bool
 	skips       []skip
 
@@ -69,6 +76,8 @@ func (t *table) prepare(separators []byte) (found bool, err error) {
 		}
 	}
 	err = t.mapColumns()
+	body := t.body()
+	t.numbered = len(body) > 1 && !slices.ContainsFunc(body[:len(body)-1], func(r rows.Row) bool { return !hasDigit(r.At(t.columns[orderID]).Text) })
 	// The sample would keep the start of every file of the run in memory.
 	t.sample, t.header.Text = nil, strings.Clone(t.header.Text)
 	t.header.Cells = make([]rows.Cell, len(t.header.Cells))
@@ -106,18 +115,20 @@ func (t *table) classify(row *rows.Row) verdict {
 			return verdict{err: errAboveHeader}
 		}
 		return verdict{skipped: "above the header"}
+	case (id == "" || id[0] == '-' || id[0] == '+' || id[0] == '(') && ruleLine.MatchString(row.Text):
+		return verdict{skipped: "a rule or a count of rows"}
 	case row.Line == 1 && separatorLine.MatchString(row.Text):
 		return verdict{skipped: "names the separator"}
 	case t.header.Line > 0 && strings.TrimPrefix(id, "\ufeff") == t.headers[t.columns[orderID]] && t.isHeader(row):
 		return verdict{skipped: "the header again"}
-	case t.isSum(row, t.columns[orderID]), id == "" && row.Line == t.lastLine:
+	case t.isSum(row, t.columns[orderID]), row.Line == t.lastLine && t.endsInSum(row):
 		return verdict{skipped: "taken for a row of sums"}
 	}
 	if err := t.checkShape(row); err != nil {
 		return verdict{err: err}
 	}
 	for _, s := range t.skips {
-		if text := cell.Text(row.At(s.index).Text); strings.EqualFold(text, s.value) {
+		if text := cell.Text(row.At(s.index).Text); strings.EqualFold(text, cell.Text(s.value)) {
 			return verdict{skipped: s.flag, byFlag: true}
 		} else if cell.Garbled(text) {
 			return verdict{err: fmt.Errorf("%s %w", t.label(s.index), errGarbled)}
@@ -126,14 +137,21 @@ func (t *table) classify(row *rows.Row) verdict {
 	return verdict{}
 }
 
-func (t *table) isHeader(row *rows.Row) bool {
-	return slices.EqualFunc(row.Cells[:row.Width()], t.headers, func(c rows.Cell, header string) bool { return headerName(c.Text) == headerName(header) })
+// fillDown gives a row with goods but no order id the id above it.
+func (t *table) fillDown(row *rows.Row, above *rows.Cell) {
+	column := t.columns[orderID]
+	goods := cmp.Or(row.At(t.columns[goodsID]).Text, row.At(t.goodsName).Text)
+	switch {
+	case row.Line <= t.header.Line || column >= len(row.Cells) || t.isSum(row, column):
+	case row.Cells[column].Text != "":
+		*above = row.Cells[column]
+	case goods != "" && !isTotalWord(goods):
+		row.Cells[column] = *above
+	}
 }
 
-// isSum holds anywhere in the table: a row of sums that counted as an order would double the total.
-func (t *table) isSum(row *rows.Row, idColumn int) bool {
-	id := row.At(idColumn).Text
-	return isTotalWord(id) || idColumn > 0 && (id == "" || len(row.Cells) < len(t.headers)) && isTotalWord(row.At(0).Text)
+func (t *table) isHeader(row *rows.Row) bool {
+	return slices.EqualFunc(row.Cells[:row.Width()], t.headers, func(c rows.Cell, header string) bool { return headerName(c.Text) == headerName(header) })
 }
 
 // checkShape refuses a row whose cells may have slipped into other columns.
