@@ -14,6 +14,9 @@ import (
 	"github.com/ordertally/ordertally/internal/store"
 )
 
+// mostRefusals is how many in a row show that Kafka will never take a step.
+const mostRefusals = 3
+
 // shard runs one shard for as long as the member holds it.
 type shard struct {
 	*member
@@ -29,6 +32,7 @@ type shard struct {
 
 	store     *store.Store
 	stepBytes int
+	refusals  int // lasting ones, since the last commit
 	// These hold from one taking of the shard to its first error.
 	producer *kafkaio.Producer
 	reader   *kafkaio.Reader
@@ -63,8 +67,13 @@ func (s *shard) run(ctx context.Context) (err error) {
 			if err := s.onDisk(s.store.Wipe); err != nil {
 				return err
 			}
-		case diskFailed, pipeline.Broken(err), kafkaio.Lasting(err):
+		case diskFailed, pipeline.Broken(err), kafkaio.Denied(err):
 			return err
+		case kafkaio.Lasting(err):
+			if s.refusals++; s.refusals == mostRefusals {
+				return err
+			}
+			s.log.Warn("refused; trying again", "error", err)
 		case errors.Is(err, errNotAssigned):
 			pause = 100 * time.Millisecond
 		case pipeline.Fenced(err):

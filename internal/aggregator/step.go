@@ -172,7 +172,7 @@ func (s *shard) commit(ctx context.Context, w *workspace, changes *fold.Changes,
 		s.stepBytes = max(smallestStep, s.stepBytes/2)
 		return nil, err
 	}
-	s.stepBytes = min(largestStep, s.stepBytes+smallestStep)
+	s.stepBytes, s.refusals = min(largestStep, s.stepBytes+smallestStep), 0
 	s.metrics.commitSeconds.Observe(time.Since(began).Seconds())
 	return ends, nil
 }

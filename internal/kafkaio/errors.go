@@ -82,14 +82,15 @@ func Denied(err error) bool {
 	return untrusted || notTLS || op != nil && op.Op == "remote error" // a TLS alert
 }
 
-// Lasting reports whether err will come again, even to a new producer or reader, until a person changes something.
+// Lasting reports whether err is a refusal of the kind that comes again, even to a new producer or reader, until a
+// person changes something.
 func Lasting(err error) bool {
 	switch code, _ := errors.AsType[kafka.Error](err); code {
 	case kafka.MessageSizeTooLarge, kafka.RecordListTooLarge, kafka.InvalidRecord, kafka.InvalidTimestamp, kafka.PolicyViolation,
 		kafka.InvalidTransactionTimeout, kafka.UnsupportedVersion, kafka.UnsupportedForMessageFormat, kafka.UnsupportedCompressionType:
 		return true
 	}
-	return Denied(err)
+	return false
 }
 
 // unauthorized reports whether a code stands for a missing ACL.
