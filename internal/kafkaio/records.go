@@ -83,6 +83,7 @@ func (f *fields) bytes() []byte {
 type records struct {
 	batch  kmsg.RecordBatch
 	left   int32
+	least  int64         // the least offset delta that the next record may have
 	window []byte        // unpacked and not yet read
 	stream io.ReadCloser // the rest, if the batch is compressed
 	skip   int64         // what remains in the stream of an oversized record
@@ -93,7 +94,7 @@ type records struct {
 // open starts on r.batch.
 func (r *records) open() {
 	r.close()
-	r.left, r.window, r.skip, r.err = r.batch.NumRecords, nil, 0, nil
+	r.left, r.least, r.window, r.skip, r.err = r.batch.NumRecords, 0, nil, 0, nil
 	packed := r.batch.Records
 	switch codec := compress.Compression(r.batch.Attributes & attributeCodec); codec {
 	case compress.None:
@@ -170,7 +171,8 @@ func (r *records) next(record *Record) (int, error) {
 	record.Offset = r.batch.FirstOffset + delta
 	record.Key, record.Value, record.headers, record.Fault = f.bytes(), f.bytes(), nil, nil
 	switch {
-	case delta < 0 || delta > int64(r.batch.LastOffsetDelta):
+	case delta < r.least || delta > int64(r.batch.LastOffsetDelta)-int64(r.left):
+		// Offsets rise and leave room for the records to come, so a fault always has one of its own in the batch.
 		return 0, errMalformed
 	case size > maxRecordBytes:
 		record.Fault = fmt.Errorf("the message is too large: %d bytes", size)
@@ -179,5 +181,6 @@ func (r *records) next(record *Record) (int, error) {
 	default:
 		record.headers = f.rest
 	}
+	r.least = delta + 1
 	return held, nil
 }
