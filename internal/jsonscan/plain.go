@@ -7,54 +7,82 @@ import (
 
 const ones, highs = 0x0101010101010101, 0x8080808080808080
 
-// passPlainMembers passes the entered object's members for as long as they are of the usual kind: no blanks, plain ASCII
+// Plain returns how many bytes at the start of text are ASCII that stands for itself in a string.
+func Plain(text string) int { return plainEnd([]byte(text), 0) }
+
+// plainEnd returns the place of the next quote, backslash, control character or byte beyond ASCII, or the data's length.
+// It looks at eight bytes at a time.
+func plainEnd(data []byte, at int) int {
+	for ; at <= len(data)-8; at += 8 {
+		if found := stops(binary.LittleEndian.Uint64(data[at : at+8 : at+8])); found != 0 {
+			return at + bits.TrailingZeros64(found)/8
+		}
+	}
+	var rest uint64 // the zeros after it stop the search
+	if last := len(data) - 8; last >= 0 {
+		rest = binary.LittleEndian.Uint64(data[last:]) >> (8 * uint(at-last))
+	} else {
+		for i, c := range data[at:] {
+			rest |= uint64(c) << (8 * uint(i))
+		}
+	}
+	return at + bits.TrailingZeros64(stops(rest))/8
+}
+
+// stops sets the high bit of a word's first byte that is not plain, and of no byte before it. Flipping the second bit
+// puts the quote just above the control characters, so one subtraction finds them all.
+func stops(word uint64) uint64 {
+	return (((word ^ ones*2) - ones*'!') | ((word ^ ones*'\\') - ones)) & highs
+}
+
+// passPlainMembers passes the entered object's members for as long as they are of the usual kind: no blanks, plain
 // strings, positive integers and null. What it stops at is left whole for Member, which alone finds errors.
 func (s *Scanner) passPlainMembers() {
 	data := s.data
 	for at := s.at; ; s.at, s.entered = at, false {
 		if !s.entered {
-			if at >= len(data) || data[at] != ',' {
+			if !has(data, at, ',') {
 				return
 			}
 			at++
 		}
-		if at = plainStringEnd(data, at); at+8 >= len(data) || data[at] != ':' {
+		if !has(data, at, '"') {
 			return
 		}
-		switch at++; {
-		case data[at]-'1' < 9:
-			for at < len(data) && data[at]-'0' <= 9 {
-				at++
+		if at = plainEnd(data, at+1) + 2; at+4 >= len(data) || string(data[at-2:at]) != `":` {
+			return
+		}
+		switch c := data[at]; {
+		case c == '"':
+			if at = plainEnd(data, at+1); !has(data, at, '"') {
+				return
 			}
+			at++
+		case c-'1' < 9:
+			at = digitsEnd(data, at)
 		case string(data[at:at+4]) == "null":
 			at += 4
 		default:
-			at = plainStringEnd(data, at)
+			return
 		}
-		if at >= len(data) || data[at] != ',' && data[at] != '}' {
+		if !has(data, at, ',') && !has(data, at, '}') {
 			return
 		}
 	}
 }
 
-// plainStringEnd returns the place after the string that starts at a place, or the data's length if it is not plain.
-func plainStringEnd(data []byte, at int) int {
-	if at >= len(data) || data[at] != '"' {
-		return len(data)
-	}
-	for at++; at+8 <= len(data); at += 8 {
-		word := binary.LittleEndian.Uint64(data[at:])
-		if stops := specials(word) | word&highs; stops != 0 {
-			if at += bits.TrailingZeros64(stops) / 8; data[at] == '"' {
-				return at + 1
-			}
-			break
+func has(data []byte, at int, c byte) bool { return uint(at) < uint(len(data)) && data[at] == c }
+
+// digitsEnd returns the place of the next byte that is no digit.
+func digitsEnd(data []byte, at int) int {
+	for ; at <= len(data)-8; at += 8 {
+		word := binary.LittleEndian.Uint64(data[at:at+8:at+8]) ^ ones*'0'
+		if others := ((word + ones*(0x80-10)) | word) & highs; others != 0 {
+			return at + bits.TrailingZeros64(others)/8
 		}
 	}
-	return len(data)
-}
-
-// specials sets the high bit of a word's first quote, backslash or control character, and of no byte before it.
-func specials(word uint64) uint64 {
-	return ((word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones) | (word - ones*' ')) &^ word & highs
+	for at < len(data) && data[at]-'0' <= 9 {
+		at++
+	}
+	return at
 }

@@ -116,7 +116,7 @@ func (s *Scanner) Member() (name []byte, more bool) {
 		return nil, false
 	}
 	start := s.at
-	escaped := s.passString()
+	escaped := s.passString(plainEnd(s.data, start+1))
 	end := s.at
 	if s.Peek() != ':' {
 		s.unexpected()
@@ -133,7 +133,7 @@ func (s *Scanner) Member() (name []byte, more bool) {
 func (s *Scanner) MemberIs(guess string) bool {
 	at := s.at
 	if !s.entered {
-		if at >= len(s.data) || s.data[at] != ',' {
+		if !has(s.data, at, ',') {
 			return false
 		}
 		at++
@@ -150,7 +150,12 @@ func (s *Scanner) Value() (v Value) {
 	c, start := s.Peek(), s.at
 	switch c {
 	case '"':
-		v.escaped = s.passString()
+		end := plainEnd(s.data, start+1)
+		if has(s.data, end, '"') {
+			s.at = end + 1
+			return Value{Raw: s.data[start : end+1 : end+1]}
+		}
+		v.escaped = s.passString(end)
 	case '{':
 		s.Enter('{')
 		for s.passPlainMembers(); ; s.passPlainMembers() {
@@ -212,10 +217,7 @@ func (s *Scanner) passNumber() {
 }
 
 func (s *Scanner) passDigits() {
-	data, at := s.data, s.at
-	for at < len(data) && data[at]-'0' <= 9 {
-		at++
-	}
+	at := digitsEnd(s.data, s.at)
 	if at == s.at {
 		s.unexpected()
 		return

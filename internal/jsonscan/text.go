@@ -1,9 +1,6 @@
 package jsonscan
 
 import (
-	"bytes"
-	"encoding/binary"
-	"math/bits"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -30,7 +27,7 @@ func (v Value) IsArray() bool { return len(v.Raw) > 0 && v.Raw[0] == '[' }
 
 // IsInteger reports whether the value is a number with no point and no exponent.
 func (v Value) IsInteger() bool {
-	return len(v.Raw) > 0 && (v.Raw[0] == '-' || v.Raw[0]-'0' <= 9) && !bytes.ContainsAny(v.Raw, ".eE")
+	return len(v.Raw) > 0 && (v.Raw[0] == '-' || v.Raw[0]-'0' <= 9) && digitsEnd(v.Raw, 1) == len(v.Raw)
 }
 
 // Text returns a string's content, using the room in scratch if it has escapes, and any other value as it is written.
@@ -43,6 +40,14 @@ func (v Value) Text(scratch []byte) (text []byte, ok bool) {
 		return v.Raw[1 : len(v.Raw)-1], true
 	}
 	return unescape(scratch[len(scratch):], v.Raw[1:len(v.Raw)-1])
+}
+
+// Unescaped is Text for the usual value, a string with no escapes. It is small enough to be inlined.
+func (v Value) Unescaped() (text []byte, ok bool) {
+	if len(v.Raw) < 2 || v.Raw[0] != '"' || v.escaped {
+		return nil, false
+	}
+	return v.Raw[1 : len(v.Raw)-1], true
 }
 
 // Members yields the members of an object, and nothing for any other value.
@@ -103,30 +108,21 @@ func codeUnit(text []byte) rune {
 	return hexDigits[text[2]]<<12 | hexDigits[text[3]]<<8 | hexDigits[text[4]]<<4 | hexDigits[text[5]]
 }
 
-// passString looks at eight bytes at a time, for a quote, a backslash or a control character.
-func (s *Scanner) passString() (escaped bool) {
-	data, at := s.data, s.at+1
-	var seen uint64 // has a high bit if the string may go beyond ASCII
-	for at < len(data) {
-		if at+8 <= len(data) {
-			word := binary.LittleEndian.Uint64(data[at:])
-			special := specials(word)
-			if seen |= word & (special - 1); special == 0 {
-				at += 8
-				continue
-			}
-			at += bits.TrailingZeros64(special) / 8
-		}
+// passString passes the rest of a string, from a place up to which it is plain.
+func (s *Scanner) passString(at int) (escaped bool) {
+	for data := s.data; at < len(data); {
 		switch c := data[at]; {
 		case c == '"':
-			if seen&highs != 0 && !utf8.Valid(data[s.at:at]) {
+			s.at = at + 1
+			return escaped
+		case c >= utf8.RuneSelf:
+			_, size := utf8.DecodeRune(data[at:])
+			if at += size; size == 1 {
 				s.fail(errEncoding)
 				return false
 			}
-			s.at = at + 1
-			return escaped
 		case c >= ' ' && c != '\\':
-			seen, at = seen|uint64(c), at+1
+			at = plainEnd(data, at)
 		case codeUnit(data[at:]) >= 0:
 			escaped, at = true, at+6
 		case c == '\\' && at+1 < len(data) && escapes[data[at+1]] != 0:

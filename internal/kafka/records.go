@@ -58,6 +58,11 @@ type fields struct {
 }
 
 func (f *fields) varint() int64 {
+	if len(f.rest) > 0 && f.rest[0] < 0x80 { // most are one byte
+		b := int64(f.rest[0])
+		f.rest = f.rest[1:]
+		return b>>1 ^ -(b & 1)
+	}
 	n, size := binary.Varint(f.rest)
 	if size <= 0 {
 		f.rest, f.short = nil, true

@@ -221,19 +221,21 @@ func (a Amount) append(dst []byte) []byte {
 	if a.big != nil {
 		return append(dst, a.big.String()...)
 	}
-	if a.scale == 0 {
-		return strconv.AppendInt(dst, a.units, 10)
+	if a.units < 0 {
+		dst = append(dst, '-')
 	}
-	units, one := a.units, powers[a.scale]
-	if units < 0 {
-		dst, units = append(dst, '-'), -units
+	// The digits are written from the last, which needs no division but by ten.
+	var room [smallDigits + 2]byte
+	at, point := len(room), len(room)-int(a.scale)
+	for rest := uint64(max(a.units, -a.units)); rest > 0 || at >= point; rest /= 10 {
+		if at == point && a.scale > 0 {
+			at--
+			room[at] = '.'
+		}
+		at--
+		room[at] = '0' + byte(rest%10)
 	}
-	dst = strconv.AppendInt(dst, units/one, 10)
-	// The added 1 keeps the fraction's leading zeros, and the point takes its place.
-	point := len(dst)
-	dst = strconv.AppendInt(dst, one+units%one, 10)
-	dst[point] = '.'
-	return dst
+	return append(dst, room[at:]...)
 }
 
 // quote shows a user's text in an error, cut so that a huge value cannot make a huge message.

@@ -17,7 +17,7 @@ var (
 // a paidAt that is not an RFC 3339 time, and "items" of another shape than [Line]'s.
 func (o *Order) UnmarshalJSON(data []byte) error {
 	var m members
-	if err := m.split(data, fieldTotal); err != nil {
+	if err := m.split(data, orderLayout); err != nil {
 		return err
 	}
 	m.require(fieldOrderID)
@@ -45,7 +45,7 @@ func (m *members) lines() (lines []Line, err error) {
 	s, ours := jsonscan.New(m.values[fieldItems].Raw), false
 	for isArray := s.Enter('['); isArray && s.Element() && (err == nil || !ours); {
 		var line members
-		line.scan(&s, fieldGoodsID)
+		line.scan(&s, lineLayout)
 		ours = ours || line.values[fieldGoodsID].Raw != nil && line.values[fieldCost].Raw != nil
 		if line.require(fieldGoodsID, fieldCost); err == nil && len(lines) <= MaxLines {
 			if lines = append(lines, Line{line.id(fieldGoodsID), line.amount(fieldCost)}); line.verdict() != nil {
@@ -58,7 +58,7 @@ func (m *members) lines() (lines []Line, err error) {
 		return nil, nil
 	case err != nil:
 		return nil, err
-	case m.repeated&(1<<fieldItems) != 0:
+	case m.repeated&fieldItems.bit() != 0:
 		return nil, &LineError{0, errRepeated}
 	}
 	return lines, nil
@@ -67,7 +67,7 @@ func (m *members) lines() (lines []Line, err error) {
 // UnmarshalJSON reads, checks and normalises a message of the items topic, by the rules of [Order.UnmarshalJSON].
 func (it *Item) UnmarshalJSON(data []byte) error {
 	var m members
-	if err := m.split(data, fieldGoodsID); err != nil {
+	if err := m.split(data, itemLayout); err != nil {
 		return err
 	}
 	m.require(fieldOrderID)
@@ -90,7 +90,7 @@ func (it *Item) UnmarshalJSON(data []byte) error {
 // UnmarshalJSON reads a message of the max-cost topic.
 func (c *MaxCost) UnmarshalJSON(data []byte) error {
 	var m members
-	if err := m.split(data, fieldGoodsID); err != nil {
+	if err := m.split(data, itemLayout); err != nil {
 		return err
 	}
 	m.require(fieldOrderID, fieldGoodsID, fieldCost)
@@ -101,7 +101,7 @@ func (c *MaxCost) UnmarshalJSON(data []byte) error {
 // UnmarshalJSON reads a message of the address-totals topic.
 func (t *AddressTotal) UnmarshalJSON(data []byte) error {
 	var m members
-	if err := m.split(data, fieldTotal); err != nil {
+	if err := m.split(data, totalLayout); err != nil {
 		return err
 	}
 	*t = m.addressTotal()
@@ -111,7 +111,7 @@ func (t *AddressTotal) UnmarshalJSON(data []byte) error {
 // UnmarshalJSON reads a message of the daily-totals topic.
 func (t *DailyTotal) UnmarshalJSON(data []byte) error {
 	var m members
-	if err := m.split(data, fieldTotal); err != nil {
+	if err := m.split(data, totalLayout); err != nil {
 		return err
 	}
 	m.require(fieldDay, fieldCurrency)

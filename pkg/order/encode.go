@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"time"
 	"unicode/utf8"
+
+	"github.com/ordertally/ordertally/internal/jsonscan"
 )
 
 // AppendJSON appends the order as a message of the orders topic. Times are written in UTC.
@@ -98,24 +100,14 @@ func appendText(dst []byte, name, text string) []byte {
 	return append(append(append(dst, '"'), text...), '"')
 }
 
-// plainByte marks the bytes that stand for themselves in a JSON string.
-var plainByte = func() (plain [256]bool) {
-	for c := range plain {
-		plain[c] = c >= ' ' && c != '"' && c != '\\'
-	}
-	return plain
-}()
-
 func needsEscape(text string) bool {
-	var bits byte
-	for i := range len(text) {
-		c := text[i]
-		if !plainByte[c] {
+	rest := text[jsonscan.Plain(text):]
+	for i := range len(rest) {
+		if c := rest[i]; c < ' ' || c == '"' || c == '\\' {
 			return true
 		}
-		bits |= c
 	}
-	return bits >= utf8.RuneSelf && !utf8.ValidString(text)
+	return rest != "" && !utf8.ValidString(rest)
 }
 
 func appendAmount(dst []byte, name string, a Amount) []byte {

@@ -43,6 +43,8 @@ var fieldNames = [fieldUnknown]string{
 
 func (f field) String() string { return fieldNames[f] }
 
+func (f field) bit() uint32 { return 1 << (f % 32) }
+
 // fieldNamed matches exactly: encoding/json's struct decoding ignores case, so an unknown "Total" would replace "total".
 func fieldNamed(name []byte) field {
 	switch string(name) {
@@ -93,12 +95,12 @@ type members struct {
 	err                           error
 }
 
-func (m *members) split(data []byte, second field) error {
+func (m *members) split(data []byte, usual *layout) error {
 	if len(data) > MaxMessageBytes {
 		return fmt.Errorf("the message is larger than %d bytes", MaxMessageBytes)
 	}
 	s := jsonscan.New(data)
-	isObject := m.scan(&s, second)
+	isObject := m.scan(&s, usual)
 	if err := s.Finish(); err != nil {
 		return fmt.Errorf("the message %w", err)
 	} else if !isObject {
@@ -107,27 +109,42 @@ func (m *members) split(data []byte, second field) error {
 	return nil
 }
 
-// spellings holds each field's name as AppendJSON writes it, and following the field that it usually writes next.
-var (
-	spellings = func() (all [fieldUnknown]string) {
-		for f, name := range fieldNames {
-			all[f] = `"` + name + `":`
-		}
-		return all
-	}()
-	following = [fieldUnknown + 1]field{
-		fieldTotal: fieldAddress, fieldAddress: fieldPaid, fieldPaid: fieldRefund, fieldRefund: fieldCreatedAt,
-		fieldCurrency: fieldCreatedAt, fieldCreatedAt: fieldPaidAt, fieldPaidAt: fieldUpdatedAt, fieldGoodsID: fieldCost,
+// spellings holds each field's name as AppendJSON writes it.
+var spellings = func() (all [fieldUnknown]string) {
+	for f, name := range fieldNames {
+		all[f] = `"` + name + `":`
 	}
+	return all
+}()
+
+// layout is the order in which AppendJSON usually writes a message's members. Any other is read too, only more slowly.
+type layout struct {
+	first field
+	after [fieldUnknown + 1]field
+}
+
+func layoutOf(fields ...field) *layout {
+	l := &layout{first: fields[0]}
+	for i, next := range fields[1:] {
+		l.after[fields[i]] = next
+	}
+	return l
+}
+
+var (
+	orderLayout = layoutOf(fieldOrderID, fieldTotal, fieldAddress, fieldPaid, fieldRefund, fieldCreatedAt, fieldPaidAt, fieldUpdatedAt)
+	itemLayout  = layoutOf(fieldOrderID, fieldGoodsID, fieldCost)
+	lineLayout  = layoutOf(fieldGoodsID, fieldCost)
+	totalLayout = layoutOf(fieldAddress, fieldTotal, fieldOrders, fieldPaid, fieldRefund)
 )
 
-// scan passes the next value, and reports whether it is an object. second is the field that usually follows the id.
-func (m *members) scan(s *jsonscan.Scanner, second field) bool {
+// scan passes the next value, and reports whether it is an object.
+func (m *members) scan(s *jsonscan.Scanner, usual *layout) bool {
 	if !s.Enter('{') {
 		s.Value()
 		return false
 	}
-	for f := fieldOrderID; ; {
+	for f := usual.first; ; f = usual.after[f] {
 		if !s.MemberIs(spellings[f]) {
 			name, more := s.Member()
 			if !more {
@@ -136,14 +153,9 @@ func (m *members) scan(s *jsonscan.Scanner, second field) bool {
 			f = fieldNamed(name)
 		}
 		v := s.Value()
-		m.values[f], m.repeated, m.seen = v, m.repeated|m.seen&(1<<f), m.seen|1<<f
+		m.values[f], m.repeated, m.seen = v, m.repeated|m.seen&f.bit(), m.seen|f.bit()
 		if !v.Null() {
-			m.present |= 1 << f
-		}
-		if f == fieldOrderID {
-			f = second
-		} else {
-			f = following[f]
+			m.present |= f.bit()
 		}
 	}
 }
@@ -160,8 +172,8 @@ func (m *members) wrong(f field, want string) {
 
 // has reports whether a member is there and not null.
 func (m *members) has(f field) bool {
-	m.used |= 1 << f
-	return m.present&(1<<f) != 0
+	m.used |= f.bit()
+	return m.present&f.bit() != 0
 }
 
 // verdict returns the first error. Only a field that was used must not be given twice.
@@ -192,6 +204,8 @@ func (m *members) literal(f field, room []byte) []byte {
 func (m *members) text(f field) string {
 	if !m.has(f) {
 		return ""
+	} else if text, ok := m.values[f].Unescaped(); ok {
+		return string(text)
 	} else if !m.values[f].IsString() {
 		m.wrong(f, "a string")
 	}
@@ -200,7 +214,7 @@ func (m *members) text(f field) string {
 }
 
 func (m *members) id(f field) string {
-	v := m.values[f]
+	v := &m.values[f]
 	if !m.has(f) || v.IsString() {
 		return m.text(f)
 	}
@@ -210,10 +224,9 @@ func (m *members) id(f field) string {
 	return string(v.Raw)
 }
 
-func (m *members) flag(f field) bool {
-	if !m.has(f) {
-		return false
-	}
+func (m *members) flag(f field) bool { return m.has(f) && m.isTrue(f) }
+
+func (m *members) isTrue(f field) bool {
 	text := m.values[f].Raw
 	if f == fieldRewritten {
 		text = m.literal(f, nil) // Debezium writes this one as a string
@@ -228,7 +241,10 @@ func (m *members) amount(f field) Amount {
 	if !m.has(f) {
 		return Amount{}
 	}
-	text := m.literal(f, nil)
+	text, ok := m.values[f].Unescaped()
+	if !ok {
+		text = m.literal(f, nil)
+	}
 	if a, ok := parseSmall(text); ok {
 		return a
 	}
@@ -263,10 +279,13 @@ func (m *members) looseTime(f field) (t time.Time, ok bool) {
 }
 
 func (m *members) time(f field) time.Time {
+	if !m.has(f) {
+		return time.Time{}
+	}
 	t, ok := m.looseTime(f)
 	if !ok {
 		m.wrong(f, "an RFC 3339 time such as 2020-02-21T08:30:00Z")
-	} else if t.IsZero() && m.has(f) {
+	} else if t.IsZero() {
 		return t.Add(1) // the zero time would mean none, and a version with none replaces any other
 	}
 	return t

@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/ordertally/ordertally/internal/jsonscan"
 )
 
 // Order is one version of an order. A later one with the same ID replaces it whole.
@@ -102,11 +104,19 @@ func normalizeLines(lines []Line) ([]Line, error) {
 	if len(lines) > MaxLines {
 		return nil, &LineError{MaxLines, fmt.Errorf("an order may have at most %d lines", MaxLines)}
 	}
-	normal, size := lines, 0
+	const longestEscape, mostBesideGoods = len(`\u0000`), 200
+	most := 0
+	for _, line := range lines {
+		most += longestEscape*len(line.GoodsID) + mostBesideGoods
+	}
+	normal, size, mayBeLarge := lines, 0, most > MaxLinesBytes
 	for i, line := range lines {
 		goods, err := normalize("goodsId", line.GoodsID, MaxTextBytes)
-		var room [128]byte
-		if size += len(line.appendJSON(room[:0])); size > MaxLinesBytes {
+		if mayBeLarge {
+			var room [128]byte
+			size += len(line.appendJSON(room[:0]))
+		}
+		if size > MaxLinesBytes {
 			err = fmt.Errorf("an order's lines may take at most %d bytes", MaxLinesBytes)
 		} else if err == nil && goods == "" {
 			err = errors.New("goodsId is blank")
@@ -178,10 +188,10 @@ func normalize(field, text string, limit int) (string, error) {
 	return normalizeGeneral(field, text, limit)
 }
 
-// plainlyNormal reports whether text is trimmed and holds only printable ASCII and the common Chinese characters,
+// plainlyNormal reports whether text is trimmed and holds only ASCII with no controls and the common Chinese characters,
 // U+4000 to U+9FFF, which NFC never changes.
 func plainlyNormal(text string) bool {
-	for i := 0; i < len(text); i++ {
+	for i := jsonscan.Plain(text); i < len(text); i++ {
 		if c := text[i]; c-' ' > '~'-' ' {
 			if c < 0xe4 || c > 0xe9 || i+2 >= len(text) || text[i+1]&0xc0 != 0x80 || text[i+2]&0xc0 != 0x80 {
 				return false

@@ -54,6 +54,9 @@ type wrapper struct {
 // unwrap takes off {"schema":…,"payload":…}, and reports whether it was there. The schema is most of each message and
 // seldom changes, so one that has been seen is only compared.
 func (d *Decoder) unwrap(data []byte) (payload []byte, wrapped bool, err error) {
+	if len(data) > 2 && string(data[:2]) == `{"` && data[2] != 's' && data[2] != 'p' && data[2] != '\\' {
+		return data, false, nil // most messages show by their first letter that they have none
+	}
 	s := jsonscan.New(data)
 	if !s.Enter('{') {
 		return data, false, nil
@@ -92,7 +95,9 @@ func (d *Decoder) unwrap(data []byte) (payload []byte, wrapped bool, err error) 
 // resolve writes a payload again with its decimals as numbers and its times as text. It fails on what is not JSON.
 func (d *Decoder) resolve(t *connectType, payload []byte) ([]byte, bool) {
 	r := resolver{Scanner: jsonscan.New(payload), payload: payload, out: d.resolved[:0]}
-	r.value(t)
+	if r.value(t); r.copied == 0 {
+		return payload, r.Finish() == nil
+	}
 	d.resolved = append(r.out, payload[r.copied:]...)
 	return d.resolved, r.Finish() == nil
 }
