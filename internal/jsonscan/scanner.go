@@ -130,7 +130,7 @@ func (s *Scanner) Member() (name []byte, more bool) {
 
 // MemberIs is Member for a caller that can guess what comes next, such as `"total":`. If those are not the next
 // member's very bytes, nothing is passed.
-func (s *Scanner) MemberIs(guess string) bool {
+func (s *Scanner) MemberIs(guess []byte) bool {
 	at := s.at
 	if !s.entered {
 		if !has(s.data, at, ',') {
@@ -138,7 +138,7 @@ func (s *Scanner) MemberIs(guess string) bool {
 		}
 		at++
 	}
-	if len(s.data)-at < len(guess) || string(s.data[at:at+len(guess)]) != guess {
+	if len(s.data)-at < len(guess) || string(s.data[at:at+len(guess)]) != string(guess) {
 		return false
 	}
 	s.at, s.entered = at+len(guess), false

@@ -20,7 +20,7 @@ func tokens(s *Scanner) (list []json.Token, ok bool) {
 	}
 	switch {
 	case s.Enter('{'):
-		for list = append(list, json.Delim('{')); s.MemberIs(`"a":`); inside() {
+		for list = append(list, json.Delim('{')); s.MemberIs([]byte(`"a":`)); inside() {
 			list = append(list, "a")
 		}
 		for name, more := s.Member(); more; name, more = s.Member() {

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -20,11 +19,12 @@ import (
 
 // keyField is a field of a key. A key that is one value has a field with no name.
 type keyField struct {
-	name  string
+	name  []byte
 	value jsonscan.Value
 }
 
-// keyFields decodes a key. Text that is no JSON string or object is the key's one value, as it stands.
+// keyFields decodes a key. Text that is no JSON string or object is the key's one value, as it stands. The fields are
+// valid until the next call.
 func (r *Reader) keyFields(ctx context.Context, key []byte, m *mapping) (fields []keyField, err error) {
 	scalar := func(raw []byte) []keyField { return []keyField{{value: jsonscan.Value{Raw: raw}}} }
 	integer, framed := m != nil && m.Key == "integer", plain.Framed(key) && r.keys.Registry != nil
@@ -35,23 +35,28 @@ func (r *Reader) keyFields(ctx context.Context, key []byte, m *mapping) (fields 
 		return scalar(strconv.AppendInt(nil, int64(binary.BigEndian.Uint64(key)), 10)), nil
 	case integer && len(key) == 4:
 		return scalar(strconv.AppendInt(nil, int64(int32(binary.BigEndian.Uint32(key))), 10)), nil
-	case !framed && (!utf8.Valid(key) || bytes.ContainsFunc(key, func(r rune) bool { return r < ' ' && !unicode.IsSpace(r) })):
+	case !framed && (!utf8.Valid(key) || slices.ContainsFunc(key, isControl)):
 		return nil, fmt.Errorf("has a binary key, %.16x: for a big-endian integer, set `key: integer` in a --source file; for Avro or Protobuf, set --schema-registry", key)
 	}
 	decoded, _, err := r.keys.Decode(ctx, key)
 	if err != nil {
 		return nil, fmt.Errorf("has an unreadable key (for a big-endian integer, set `key: integer` in a --source file): %w", err)
 	}
-	v, err := jsonscan.Parse(decoded)
-	if err != nil || !v.IsObject() && !v.IsString() && !v.IsInteger() {
+	s := jsonscan.New(decoded)
+	isObject := s.Enter('{')
+	if fields = r.fields[:0]; isObject {
+		for name, more := s.Member(); more; name, more = s.Member() {
+			fields = append(fields, keyField{name, unbox(s.Value())})
+		}
+	} else {
+		fields = append(fields, keyField{value: s.Value()})
+	}
+	if r.fields = fields; s.Finish() != nil || !isObject && !fields[0].value.IsString() && !fields[0].value.IsInteger() {
 		quoted, _ := json.Marshal(string(decoded)) // a string always marshals
-		v, _ = jsonscan.Parse(quoted)
-	}
-	if !v.IsObject() {
+		v, _ := jsonscan.Parse(quoted)
 		return []keyField{{value: v}}, nil
-	}
-	for name, value := range v.Members {
-		fields = append(fields, keyField{string(name), unbox(value)})
+	} else if !isObject {
+		return fields, nil
 	}
 	if m != nil && m.Debezium && len(fields) == 1 && fields[0].value.IsString() { // MongoDB's id is JSON in a string
 		if inner, err := jsonscan.Parse([]byte(fields[0].value.String())); err == nil && (inner.IsObject() || inner.IsString()) {
@@ -60,6 +65,8 @@ func (r *Reader) keyFields(ctx context.Context, key []byte, m *mapping) (fields 
 	}
 	return fields, nil
 }
+
+func isControl(c byte) bool { return c < ' ' && !unicode.IsSpace(rune(c)) }
 
 // keyID returns the order that a key names: by the field that is named as the order id is, or else by its only one.
 func (r *Reader) keyID(ctx context.Context, key []byte, m *mapping) (id string, named bool, err error) {
@@ -71,12 +78,14 @@ func (r *Reader) keyID(ctx context.Context, key []byte, m *mapping) (id string, 
 	if m != nil {
 		name, isBase64 = m.idName, m.orderID.places[0].Base64
 	}
-	i := slices.IndexFunc(fields, func(f keyField) bool { return f.name == name })
+	i := slices.IndexFunc(fields, func(f keyField) bool { return string(f.name) == name })
 	if i < 0 && len(fields) != 1 {
 		return "", false, fmt.Errorf("the key of a delete, %.100q, has no field %s: key the topic by the order id", key, name)
 	}
-	id, ok := idText(fields[max(i, 0)].value, isBase64)
-	if !ok {
+	value := fields[max(i, 0)].value
+	text, valid := value.Text(nil)
+	id, ok := idText(value, text, isBase64)
+	if !ok || !valid {
 		return "", false, fmt.Errorf("the key of a delete, %.100q, does not hold a string or an integer", key)
 	}
 	if id, err = order.NormalizeID(id); err != nil {
@@ -97,8 +106,8 @@ func (r *Reader) lineKey(ctx context.Context, key []byte) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("a row cannot be told from the table's others, since it %w (the table needs a primary key)", err)
 	}
-	slices.SortFunc(fields, func(a, b keyField) int { return strings.Compare(a.name, b.name) })
-	var line []byte
+	slices.SortFunc(fields, func(a, b keyField) int { return bytes.Compare(a.name, b.name) })
+	line := make([]byte, 0, 64)
 	for _, f := range fields {
 		text, _ := f.value.Text(nil)
 		line = append(append(strconv.AppendInt(line, int64(len(text)), 10), ':'), text...)

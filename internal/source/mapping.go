@@ -66,6 +66,9 @@ func compile(s *Section, zone *time.Location) *mapping {
 	if s.Lines != nil {
 		m.linesNode, m.lines = m.add(s.Lines.Path), compile(s.Lines, zone)
 	}
+	if s.Debezium {
+		m.after.inner = m.twin()
+	}
 	return m
 }
 
@@ -78,7 +81,7 @@ func (m *mapping) matcher(match Match) (compiled matcher) {
 
 // load finds the fields of a message, or of the row inside a change event, and says what it does.
 func (m *mapping) load(message []byte) (deletes, ignored bool, err error) {
-	m.values = values{}
+	m.reset("")
 	if err := m.find(message); err != nil {
 		return false, false, err
 	}
@@ -93,7 +96,7 @@ func (m *mapping) load(message []byte) (deletes, ignored bool, err error) {
 		case after.Null():
 			return false, false, fmt.Errorf("a change event with op %.10q has no row after it", op)
 		default:
-			if err := m.find(after.Raw); err != nil {
+			if err := m.descend(m.after); err != nil {
 				return false, false, err
 			}
 		}
@@ -147,7 +150,9 @@ func (m *mapping) looseTime(f *field, kept tally.Fields) time.Time {
 }
 
 func (m *mapping) readCurrency() {
-	m.currency = strings.ToUpper(strings.TrimSpace(m.text(&m.currencyCode, tally.Currency)))
+	if m.currencyCode.places != nil {
+		m.currency = strings.ToUpper(strings.TrimSpace(m.text(&m.currencyCode, tally.Currency)))
+	}
 }
 
 func (m *mapping) readLines() []order.Line {
@@ -165,7 +170,7 @@ func (m *mapping) readLines() []order.Line {
 		return nil
 	}
 	for i := 0; s.Element() && len(m.ownLines) <= order.MaxLines; i++ {
-		l.values = values{currency: m.currency}
+		l.reset(m.currency)
 		err := l.findNext(&s, array)
 		if err == nil && !l.holds(l.skip, 0) {
 			m.ownLines = append(m.ownLines, l.readLine(0, 0))

@@ -36,17 +36,31 @@ type node struct {
 	jsonscan.Value
 	name, path string
 	children   []*node
+	members    []member // of the last objects that stood here, by their place
+	inner      *finder  // if set, it takes an object that stands here for a message of its own
 }
+
+// member is a name as a message spelled it. The next message nearly always has it in the same place, and then it is
+// only compared.
+type member struct {
+	spelling []byte
+	child    *node // nil if no path goes through it
+}
+
+// mostMembers and longestSpelling bound what a node remembers.
+const mostMembers, longestSpelling = 200, 100
 
 // finder finds many paths in one pass over a message, and skips the rest of it.
 type finder struct {
 	root    node
 	nodes   []*node
+	paths   []string
 	problem error
 }
 
 func (f *finder) add(path string) *node {
 	at := &f.root
+	f.paths = append(f.paths, path)
 	for _, name := range splitPath(path) {
 		next := at.child([]byte(name))
 		if next == nil {
@@ -56,6 +70,26 @@ func (f *finder) add(path string) *node {
 		at = next
 	}
 	return at
+}
+
+// twin returns another finder of the same paths.
+func (f *finder) twin() *finder {
+	twin := new(finder)
+	for _, path := range f.paths {
+		twin.add(path)
+	}
+	return twin
+}
+
+// descend is find for a node's value, which its inner twin has walked already if it is an object.
+func (f *finder) descend(n *node) error {
+	if n.children != nil || !n.IsObject() {
+		return f.find(n.Raw)
+	}
+	for i, found := range n.inner.nodes {
+		f.nodes[i].Value = found.Value
+	}
+	return n.inner.problem
 }
 
 func (n *node) child(name []byte) *node {
@@ -96,12 +130,17 @@ func (f *finder) walk(n *node, s *jsonscan.Scanner, document []byte) {
 	if n.Raw != nil && f.problem == nil {
 		f.problem = fmt.Errorf("%s is given twice", n.path)
 	}
-	s.Peek()
+	if n.children == nil && n.inner == nil {
+		n.Value = s.Value()
+		return
+	}
+	first := s.Peek()
 	switch start := s.Offset(); {
+	case n.inner != nil && n.children == nil && first == '{':
+		_ = n.inner.findNext(s, document) // descend returns it
+		n.Value = n.inner.root.Value
 	case n.children != nil && s.Enter('{'):
-		for name, more := s.Member(); more; name, more = s.Member() {
-			f.walk(n.child(name), s, document)
-		}
+		f.walkMembers(n, s, document)
 		n.Value = jsonscan.Value{Raw: document[start:s.Offset()]}
 	case n.children != nil && s.Enter('['):
 		for i := 0; s.Element(); i++ {
@@ -112,6 +151,31 @@ func (f *finder) walk(n *node, s *jsonscan.Scanner, document []byte) {
 		if n.Value = s.Value(); n.children != nil && n.IsString() {
 			f.walkText(n)
 		}
+	}
+}
+
+func (f *finder) walkMembers(n *node, s *jsonscan.Scanner, document []byte) {
+	for i := 0; ; i++ {
+		if i < len(n.members) && s.MemberIs(n.members[i].spelling) {
+			f.walk(n.members[i].child, s, document)
+			continue
+		}
+		start := s.Offset()
+		name, more := s.Member()
+		if !more {
+			return
+		}
+		spelling, child := document[start:s.Offset()], n.child(name)
+		if i > 0 {
+			_, spelling, _ = bytes.Cut(spelling, []byte(","))
+		}
+		if i <= len(n.members) && i < mostMembers && len(spelling) <= longestSpelling {
+			if i == len(n.members) {
+				n.members = append(n.members, member{})
+			}
+			n.members[i] = member{append(n.members[i].spelling[:0], spelling...), child}
+		}
+		f.walk(child, s, document)
 	}
 }
 

@@ -55,6 +55,7 @@ type Reader struct {
 	admission     tally.Admission
 	orders, items *mapping
 	keys, values  plain.Decoder
+	fields        []keyField // of the last key
 }
 
 // NewReader compiles the rules.

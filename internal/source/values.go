@@ -40,6 +40,9 @@ var boxes = []string{"value", "string", "int", "long", "float", "double", "$oid"
 
 // unbox returns the value inside an object such as {"$oid":"…"}, and any other value as it is.
 func unbox(v jsonscan.Value) jsonscan.Value {
+	if !v.IsObject() {
+		return v
+	}
 	var inner jsonscan.Value
 	for name, value := range v.Members {
 		if inner.Raw != nil || !slices.Contains(boxes, string(name)) {
@@ -68,6 +71,9 @@ type values struct {
 	room, digits [64]byte
 }
 
+// reset begins a message, or a line in its order's currency.
+func (r *values) reset(currency string) { r.err, r.unavailable, r.currency = nil, 0, currency }
+
 var unavailableBytes = base64.StdEncoding.EncodeToString([]byte(plain.Unavailable))
 
 func isUnavailable(text []byte) bool {
@@ -80,10 +86,12 @@ func (r *values) pick(f *field, kept tally.Fields, required bool) (*place, jsons
 	for i := range f.places {
 		p := &f.places[i]
 		v := p.node.Value
-		if v.IsObject() {
+		text, ok := v.Unescaped()
+		if !ok {
 			v = unbox(v)
+			text, ok = v.Text(r.room[:0])
 		}
-		switch text, ok := v.Text(r.room[:0]); {
+		switch {
 		case !ok:
 			r.wrong(f, p, v, "is not valid Unicode")
 		case isUnavailable(text) && kept == 0 && required:
@@ -91,7 +99,7 @@ func (r *values) pick(f *field, kept tally.Fields, required bool) (*place, jsons
 		case isUnavailable(text):
 			r.unavailable |= kept
 			return nil, v, nil
-		case !v.Null() && len(bytes.TrimSpace(text)) > 0:
+		case !v.Null() && len(text) > 0 && (text[0]-'!' <= '~'-'!' || len(bytes.TrimSpace(text)) > 0):
 			return p, v, text
 		}
 	}
@@ -123,19 +131,19 @@ func (r *values) text(f *field, kept tally.Fields) string {
 
 func (r *values) id(f *field, kept tally.Fields) string {
 	p, v, text := r.pick(f, kept, true)
-	if p == nil || v.IsString() && !p.Base64 {
-		return string(text)
+	if p == nil {
+		return ""
 	}
-	id, ok := idText(v, p.Base64)
+	id, ok := idText(v, text, p.Base64)
 	if !ok {
 		r.wrong(f, p, v, "is not a string or an integer")
 	}
 	return id
 }
 
-// idText reads an id. A database may hold one as a decimal.
-func idText(v jsonscan.Value, isBase64 bool) (string, bool) {
-	text, ok := v.Text(nil)
+// idText reads an id from a value and its text. A database may hold one as a decimal.
+func idText(v jsonscan.Value, text []byte, isBase64 bool) (string, bool) {
+	ok := true
 	switch {
 	case v.IsObject():
 		text, ok = plain.AppendScaledDecimal(nil, v)

@@ -110,9 +110,9 @@ func (m *members) split(data []byte, usual *layout) error {
 }
 
 // spellings holds each field's name as AppendJSON writes it.
-var spellings = func() (all [fieldUnknown]string) {
+var spellings = func() (all [fieldUnknown][]byte) {
 	for f, name := range fieldNames {
-		all[f] = `"` + name + `":`
+		all[f] = []byte(`"` + name + `":`)
 	}
 	return all
 }()
