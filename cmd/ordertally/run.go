@@ -23,6 +23,7 @@ type runCommand struct {
 }
 
 func (r *runCommand) Run(ctx context.Context, log *slog.Logger) error {
+	r.OnlyResults = true
 	job, err := reading.Open(ctx, r.readingFlags, r.Paths, os.Stderr)
 	if err != nil {
 		return err

@@ -89,7 +89,7 @@ func appendText[T string | []byte](dst []byte, text T) []byte {
 }
 
 func appendAmounts(dst []byte, amounts ...order.Amount) []byte {
-	var buffer [48]byte
+	var buffer [24]byte
 	for _, a := range amounts {
 		text, _ := a.AppendText(buffer[:0]) // never fails
 		dst = appendText(dst, text)

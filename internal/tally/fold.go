@@ -192,31 +192,6 @@ func (f *Fold) Finish(state State) (*Changes, error) {
 	return &f.changes, nil
 }
 
-// eachKey calls visit, in key order, with the places of each key's messages in arrival order. A key is then looked up
-// and written once a step, and the store is walked in one direction.
-func (f *Fold) eachKey(n int, key func(place int32) string, visit func(key string, entries []keysort.Entry) error) error {
-	for rest, warm := f.sorter.Sort(n, key), 0; len(rest) > 0; {
-		// Sorted keys lie all over memory. Touching some together lets the processor wait for them at once.
-		if warm <= 0 {
-			for _, e := range rest[:min(len(rest), 32)] {
-				if k := key(e.Place); k != "" {
-					f.touched += k[0]
-				}
-			}
-			warm = 32
-		}
-		first, same := key(rest[0].Place), 1
-		for same < len(rest) && key(rest[same].Place) == first {
-			same++
-		}
-		if err := visit(first, rest[:same]); err != nil {
-			return err
-		}
-		rest, warm = rest[same:], warm-same
-	}
-	return nil
-}
-
 // get spares the look-ups in a table that the pipeline has no use for.
 func (f *Fold) get(table *Table, key string) ([]byte, error) {
 	if f.empty[table.ID-1] {

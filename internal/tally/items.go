@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ordertally/ordertally/internal/keysort"
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
@@ -74,13 +73,13 @@ func (b *basket) dearest() dearest {
 
 func (f *Fold) finishItems() error {
 	var result, stored []byte // copies, since they outlive other look-ups
-	return f.eachKey(len(f.edits), func(place int32) string { return f.edits[place].id }, func(id string, entries []keysort.Entry) error {
+	return eachKey(f, f.edits, func(e *edit) (_, _ string) { return e.id, e.line.GoodsID }, func(id string, edits []edit) error {
 		b, err := f.storedBasket(id, &result, &stored)
 		if err != nil {
 			return err
 		}
-		for _, e := range entries {
-			f.apply(&b, &f.edits[e.Place])
+		for i := range edits {
+			f.apply(&b, &edits[i])
 		}
 		var value []byte
 		if !b.plain() {

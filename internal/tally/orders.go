@@ -3,7 +3,6 @@ package tally
 import (
 	"time"
 
-	"github.com/ordertally/ordertally/internal/keysort"
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
@@ -33,15 +32,15 @@ func (f *Fold) storedVersion(id string) (v version, stored []byte, err error) {
 }
 
 func (f *Fold) finishOrders() error {
-	return f.eachKey(len(f.versions), func(place int32) string { return f.versions[place].id }, func(id string, entries []keysort.Entry) error {
+	return eachKey(f, f.versions, func(v *version) (_, _ string) { return v.id, v.address }, func(id string, versions []version) error {
 		current, stored, err := f.storedVersion(id)
 		if err != nil {
 			return err
 		}
 		before := current.own()
 		f.takeOut(&current)
-		for i, e := range entries {
-			f.succeed(&current, &f.versions[e.Place], stored != nil || i > 0)
+		for i := range versions {
+			f.succeed(&current, &versions[i], stored != nil || i > 0)
 		}
 		f.putIn(&current)
 		if after := current.own(); !after.equal(before) {

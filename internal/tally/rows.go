@@ -1,7 +1,6 @@
 package tally
 
 import (
-	"github.com/ordertally/ordertally/internal/keysort"
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
@@ -16,7 +15,7 @@ type row struct {
 
 // finishRows tells each order that has lost, gained or changed a line.
 func (f *Fold) finishRows() error {
-	return f.eachKey(len(f.rows), func(place int32) string { return f.rows[place].key }, func(key string, entries []keysort.Entry) error {
+	return eachKey(f, f.rows, func(r *row) (_, _ string) { return r.key, r.id }, func(key string, rows []row) error {
 		stored, err := f.get(Rows, key)
 		var current row
 		if stored != nil {
@@ -26,8 +25,8 @@ func (f *Fold) finishRows() error {
 			return err
 		}
 		before := current
-		for _, e := range entries {
-			next := &f.rows[e.Place]
+		for i := range rows {
+			next := &rows[i]
 			if left, ok := f.supersedes(&next.header, &current.header); ok {
 				inherit(left, Goods, &next.line.GoodsID, current.line.GoodsID)
 				inherit(left, Total, &next.line.Cost, current.line.Cost)

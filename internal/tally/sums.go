@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ordertally/ordertally/internal/keysort"
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
@@ -86,15 +85,17 @@ func (f *Fold) finishDays() error {
 
 // finishSums applies the net change of each key that is at home here, and forwards the others'.
 func (f *Fold) finishSums(table *Table, kind byte, changes []order.AddressTotal, encode func(dst []byte, key string, sum order.AddressTotal) []byte) error {
-	return f.eachKey(len(changes), func(place int32) string { return changes[place].Address }, func(key string, entries []keysort.Entry) error {
-		delta := &changes[entries[0].Place]
-		if isNothing(delta) {
-			return nil
+	here := changes[:0]
+	for i := range changes {
+		switch delta, home := &changes[i], f.home(changes[i].Address); {
+		case isNothing(delta):
+		case home == f.config.Shard:
+			here = append(here, *delta)
+		default:
+			f.forward(home, delta.Address, appendDelta(f.scratch[:0], kind, delta))
 		}
-		if home := f.home(key); home != f.config.Shard {
-			f.forward(home, key, appendDelta(f.scratch[:0], kind, delta))
-			return nil
-		}
+	}
+	return eachKey(f, here, func(t *order.AddressTotal) (_, _ string) { return t.Address, "" }, func(key string, delta []order.AddressTotal) error {
 		stored, err := f.get(table, key)
 		if err != nil {
 			return err
@@ -105,7 +106,7 @@ func (f *Fold) finishSums(table *Table, kind byte, changes []order.AddressTotal,
 				return fmt.Errorf("%w: %w", errUnreadable, err)
 			}
 		}
-		add(&sum, delta)
+		add(&sum, &delta[0])
 
 		// Each shard's changes arrive in order and add up to real orders, so a sum is always that of real orders too.
 		var value []byte

@@ -28,6 +28,8 @@ type Flags struct {
 	// DayZone is the default of --timezone. ZoneLater says that the pipeline, which PublishOnce asks, may have another.
 	DayZone   string `kong:"-"`
 	ZoneLater bool   `kong:"-"`
+	// OnlyResults says that the broker ends with the command.
+	OnlyResults bool `kong:"-"`
 }
 
 // Job is files that have been surveyed. It must be closed.
@@ -45,7 +47,7 @@ func Open(ctx context.Context, flags Flags, paths []string, stderr io.Writer) (J
 		return Job{}, cli.Usagef("%w", err)
 	}
 	timezone := options.Timezone
-	options.Strict, options.Screen = flags.Strict && !flags.DryRun, screen
+	options.Strict, options.Screen, options.OnlyResults = flags.Strict && !flags.DryRun, screen, flags.OnlyResults
 	options.Timezone, options.ZoneLater = cmp.Or(options.Timezone, flags.DayZone), flags.ZoneLater && !flags.DryRun
 	if err := options.Check(); err != nil {
 		return Job{}, cli.Usagef("%w", err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/ordertally/ordertally/internal/files/mapping"
 	"github.com/ordertally/ordertally/internal/pipeline"
@@ -22,6 +23,8 @@ type Options struct {
 	Surveyed func(*mapping.Batch) error
 	// ZoneLater promises a call of SetTimezone before the files are read, so that one which needs a zone can wait for it.
 	ZoneLater bool
+	// OnlyResults says that nobody will read the input topics, so the times that no result needs are not sent.
+	OnlyResults bool
 }
 
 // Screen is told how the reading goes. Its methods are called from several goroutines.
@@ -47,6 +50,7 @@ type Job struct {
 	inputs   []mapping.Input
 	options  mapping.Options
 	strict   bool
+	untimed  bool
 	surveyed func(*mapping.Batch) error
 	omitted  map[int]bool // by place among the inputs
 }
@@ -54,7 +58,7 @@ type Job struct {
 // Open surveys the files; "-" is standard input. The context governs their reading until Close.
 func Open(ctx context.Context, options Options, paths []string) (*Job, error) {
 	mapped := options.Source != nil || len(paths) == 1 && len(options.Column)+len(options.Skip)+len(options.Only) > 0 // which needs a sample
-	j := &Job{options: options.Options, strict: options.Strict, surveyed: options.Surveyed, sources: &sources{
+	j := &Job{options: options.Options, strict: options.Strict, untimed: options.OnlyResults, surveyed: options.Surveyed, sources: &sources{
 		ctx: ctx, screen: options.Screen, encoding: options.Encoding, mayStream: !options.Strict && options.Repeats != "keep" && !mapped,
 	}}
 	inputs, err := j.sources.list(paths)
@@ -156,7 +160,14 @@ func (j *Job) Publish(ctx context.Context, publisher *publish.Publisher) (Summar
 	}
 	defer writer.Close()
 	j.sources.idle = func() error { return writer.Flush(ctx) }
-	summary, err := j.read(func(row *mapping.Row) error { return send(ctx, writer, row) })
+	summary, err := j.read(func(row *mapping.Row) error {
+		for i := 0; j.untimed && i < len(row.Orders); i++ {
+			if row.Orders[i].PaidAt = (time.Time{}); inputs.DayZone == "" {
+				row.Orders[i].CreatedAt = time.Time{}
+			}
+		}
+		return send(ctx, writer, row)
+	})
 	// Even after a failure, the rows that were reported as rejected belong in the dead letters.
 	if flushErr := writer.Flush(ctx); err == nil {
 		err = flushErr
