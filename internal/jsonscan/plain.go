@@ -1,7 +1,6 @@
 package jsonscan
 
 import (
-	"encoding/binary"
 	"math/bits"
 )
 
@@ -14,13 +13,13 @@ func Plain(text string) int { return plainEnd([]byte(text), 0) }
 // It looks at eight bytes at a time.
 func plainEnd(data []byte, at int) int {
 	for ; at <= len(data)-8; at += 8 {
-		if found := stops(binary.LittleEndian.Uint64(data[at : at+8 : at+8])); found != 0 {
+		if found := stops(wordAt(data, at)); found != 0 {
 			return at + bits.TrailingZeros64(found)/8
 		}
 	}
 	var rest uint64 // the zeros after it stop the search
 	if last := len(data) - 8; last >= 0 {
-		rest = binary.LittleEndian.Uint64(data[last:]) >> (8 * uint(at-last))
+		rest = wordAt(data, last) >> (8 * uint(at-last))
 	} else {
 		for i, c := range data[at:] {
 			rest |= uint64(c) << (8 * uint(i))
@@ -76,7 +75,7 @@ func has(data []byte, at int, c byte) bool { return uint(at) < uint(len(data)) &
 // digitsEnd returns the place of the next byte that is no digit.
 func digitsEnd(data []byte, at int) int {
 	for ; at <= len(data)-8; at += 8 {
-		word := binary.LittleEndian.Uint64(data[at:at+8:at+8]) ^ ones*'0'
+		word := wordAt(data, at) ^ ones*'0'
 		if others := ((word + ones*(0x80-10)) | word) & highs; others != 0 {
 			return at + bits.TrailingZeros64(others)/8
 		}

@@ -188,6 +188,10 @@ func (s *Scanner) Value() (v Value) {
 func (s *Scanner) Offset() int { return s.at }
 
 func (s *Scanner) passWord(word string) {
+	if end := s.at + len(word); end <= len(s.data) && string(s.data[s.at:end]) == word {
+		s.at = end
+		return
+	}
 	for i := range len(word) {
 		if !s.pass(word[i], word[i]) {
 			s.unexpected()
@@ -204,6 +208,10 @@ func (s *Scanner) pass(one, other byte) bool {
 }
 
 func (s *Scanner) passNumber() {
+	if end := digitsEnd(s.data, s.at); end > s.at && s.data[s.at] != '0' && (has(s.data, end, ',') || has(s.data, end, '}')) {
+		s.at = end
+		return
+	}
 	if s.pass('-', '-'); !s.pass('0', '0') {
 		s.passDigits()
 	}

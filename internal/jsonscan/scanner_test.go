@@ -75,6 +75,58 @@ func FuzzScannerEqualsEncodingJSON(f *testing.F) {
 	})
 }
 
+func FuzzFollowEqualsMember(f *testing.F) {
+	names := []string{"orderId", "cost", "twelveLetter"}
+	var layout Layout
+	for slot, name := range names {
+		layout = layout.Add(name, uint8(slot))
+	}
+	for _, seed := range []string{
+		`{"orderId":"1","cost":2.5,"twelveLetter":{"cost":[]}}`, `{"orderId":"é\n","twelveLetter":null,"cost":"1"}`, `{"cost":"1"}`, `{"orderId":`,
+		`{"orderId":"1"{"orderId":"2"}`, `{,"cost":"1"}`, `{"orderId":"1","cost":}`, `{"orderId":{},"cost": 1 ,"cost":2}`, `{"orderId":"1`, `{"orderId":"`, `{"orderId":[,"cost":1}`,
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		read := func(layout Layout) string {
+			s, slots := New(data), make([]Value, len(names))
+			if s.Enter('{') {
+				s.Follow(layout, slots)
+				for name, more := s.Member(); more; name, more = s.Member() {
+					if v, slot := s.Value(), slices.Index(names, string(name)); slot >= 0 {
+						slots[slot] = v
+					}
+				}
+			}
+			if err := s.Finish(); err != nil {
+				return err.Error()
+			}
+			return fmt.Sprintf("%#v", slots)
+		}
+		if got, want := read(layout), read(nil); got != want {
+			t.Fatalf("%q gives %s, not %s", data, got, want)
+		}
+	})
+}
+
+func TestPlainEndsAtEveryOtherByte(t *testing.T) {
+	for size := 1; size <= 20; size++ {
+		for at := range size {
+			for c := range 256 {
+				text, digits := bytes.Repeat([]byte("!"), size), bytes.Repeat([]byte("9"), size)
+				text[at], digits[at] = byte(c), byte(c)
+				end := map[bool]int{true: size, false: at}
+				if got := Plain(string(text)); got != end[c >= ' ' && c < 0x80 && c != '"' && c != '\\'] {
+					t.Fatalf("%q is plain up to %d", text, got)
+				}
+				if got := digitsEnd(digits, 0); got != end['0' <= c && c <= '9'] {
+					t.Fatalf("%q has digits up to %d", digits, got)
+				}
+			}
+		}
+	}
+}
+
 func TestNestingIsBounded(t *testing.T) {
 	for depth, want := range map[int]error{MaxDepth: nil, MaxDepth + 1: errDepth, 500_000: errDepth} {
 		s := New([]byte(strings.Repeat("[", depth) + strings.Repeat("]", depth)))

@@ -84,28 +84,24 @@ func parseSmall[T string | []byte](text T) (Amount, bool) {
 		text = text[1:]
 	}
 	var units int64
-	digits, point := 0, -1
-	for i := range len(text) {
-		switch c := text[i]; {
-		case '0' <= c && c <= '9' && digits < smallDigits:
-			units = units*10 + int64(c-'0')
-			digits++
-		case c == '.' && point < 0:
-			point = digits
-		default:
-			return Amount{}, false
-		}
+	at, scale := 0, 0
+	for ; at < len(text) && text[at]-'0' <= 9; at++ {
+		units = units*10 + int64(text[at]-'0')
 	}
-	if digits == 0 || point == 0 || point == digits {
+	whole := at
+	if at+1 < len(text) && text[at] == '.' {
+		for at++; at < len(text) && text[at]-'0' <= 9; at++ {
+			units = units*10 + int64(text[at]-'0')
+		}
+		scale = at - whole - 1
+	}
+	if whole == 0 || at < len(text) || whole+scale > smallDigits {
 		return Amount{}, false
 	}
 	if negative {
 		units = -units
 	}
-	if point < 0 {
-		point = digits
-	}
-	return small(units, uint8(digits-point)), true
+	return small(units, uint8(scale)), true
 }
 
 func small(units int64, scale uint8) Amount {
@@ -143,7 +139,9 @@ func aligned(a, b Amount) (x, y int64, scale uint8, ok bool) {
 	if a.big != nil || b.big != nil {
 		return 0, 0, 0, false
 	}
-	if a.scale < b.scale {
+	if a.scale == b.scale {
+		return a.units, b.units, a.scale, true
+	} else if a.scale < b.scale {
 		y, x, scale, ok = aligned(b, a)
 		return x, y, scale, ok
 	}

@@ -90,12 +90,12 @@ func fieldNamed(name []byte) field {
 
 // members holds the values of an object's known members, and the first error met in reading them.
 type members struct {
-	values                        [fieldUnknown + 1]jsonscan.Value
-	seen, present, repeated, used uint32 // a bit for each field
-	err                           error
+	values               [fieldUnknown + 1]jsonscan.Value
+	seen, repeated, used uint32 // a bit for each field
+	err                  error
 }
 
-func (m *members) split(data []byte, usual *layout) error {
+func (m *members) split(data []byte, usual jsonscan.Layout) error {
 	if len(data) > MaxMessageBytes {
 		return fmt.Errorf("the message is larger than %d bytes", MaxMessageBytes)
 	}
@@ -109,55 +109,33 @@ func (m *members) split(data []byte, usual *layout) error {
 	return nil
 }
 
-// spellings holds each field's name as AppendJSON writes it.
-var spellings = func() (all [fieldUnknown][]byte) {
-	for f, name := range fieldNames {
-		all[f] = []byte(`"` + name + `":`)
-	}
-	return all
-}()
-
-// layout is the order in which AppendJSON usually writes a message's members. Any other is read too, only more slowly.
-type layout struct {
-	first field
-	after [fieldUnknown + 1]field
-}
-
-func layoutOf(fields ...field) *layout {
-	l := &layout{first: fields[0]}
-	for i, next := range fields[1:] {
-		l.after[fields[i]] = next
+func layoutOf(fields ...field) (l jsonscan.Layout) {
+	for _, f := range fields {
+		l = l.Add(f.String(), uint8(f))
 	}
 	return l
 }
 
+// These are the orders in which AppendJSON writes. Any other is read too, only more slowly.
 var (
-	orderLayout = layoutOf(fieldOrderID, fieldTotal, fieldAddress, fieldPaid, fieldRefund, fieldCreatedAt, fieldPaidAt, fieldUpdatedAt)
+	orderLayout = layoutOf(fieldOrderID, fieldTotal, fieldAddress, fieldPaid, fieldRefund, fieldCurrency, fieldCreatedAt, fieldPaidAt, fieldUpdatedAt)
 	itemLayout  = layoutOf(fieldOrderID, fieldGoodsID, fieldCost)
 	lineLayout  = layoutOf(fieldGoodsID, fieldCost)
 	totalLayout = layoutOf(fieldAddress, fieldTotal, fieldOrders, fieldPaid, fieldRefund)
 )
 
 // scan passes the next value, and reports whether it is an object.
-func (m *members) scan(s *jsonscan.Scanner, usual *layout) bool {
+func (m *members) scan(s *jsonscan.Scanner, usual jsonscan.Layout) bool {
 	if !s.Enter('{') {
 		s.Value()
 		return false
 	}
-	for f := usual.first; ; f = usual.after[f] {
-		if !s.MemberIs(spellings[f]) {
-			name, more := s.Member()
-			if !more {
-				return true
-			}
-			f = fieldNamed(name)
-		}
-		v := s.Value()
-		m.values[f], m.repeated, m.seen = v, m.repeated|m.seen&f.bit(), m.seen|f.bit()
-		if !v.Null() {
-			m.present |= f.bit()
-		}
+	m.seen = s.Follow(usual, m.values[:])
+	for name, more := s.Member(); more; name, more = s.Member() {
+		f := fieldNamed(name)
+		m.values[f], m.repeated, m.seen = s.Value(), m.repeated|m.seen&f.bit(), m.seen|f.bit()
 	}
+	return true
 }
 
 func (m *members) fail(f field, problem error) {
@@ -173,7 +151,7 @@ func (m *members) wrong(f field, want string) {
 // has reports whether a member is there and not null.
 func (m *members) has(f field) bool {
 	m.used |= f.bit()
-	return m.present&f.bit() != 0
+	return !m.values[f].Null()
 }
 
 // verdict returns the first error. Only a field that was used must not be given twice.
