@@ -2,8 +2,8 @@ package view
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 
@@ -11,8 +11,8 @@ import (
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
-// passAddresses is how many addresses one pass over some days is sure to finish. It holds twice as many in memory.
-var passAddresses = 1 << 15
+// heldRows is how many rows are in memory while some days are summed.
+var heldRows = 1 << 15
 
 // Day names the daily totals of one day in one currency.
 type Day struct{ Date, Currency string }
@@ -56,43 +56,66 @@ func (s Snapshot) ScanDay(day Day, from string, visit func(order.AddressTotal) b
 // Over yields each address's sums over some days, which should have one currency, in order of address.
 func (s Snapshot) Over(days []Day) iter.Seq2[order.AddressTotal, error] {
 	return func(yield func(order.AddressTotal, error) bool) {
-		for from := ""; ; {
-			sums, next, err := s.pass(days, from)
-			if err != nil {
-				yield(order.AddressTotal{}, err)
+		m := dayMerge{Snapshot: s, pageRows: max(1, heldRows/max(1, len(days)))}
+		for _, day := range days {
+			m.enqueue(&dayPage{day: day})
+		}
+		for len(m.queue) > 0 && m.err == nil {
+			sum := m.take()
+			for len(m.queue) > 0 && m.queue[len(m.queue)-1].row().Address == sum.Address {
+				row := m.take()
+				sum.Total, sum.Orders, sum.Paid, sum.Refund = sum.Total.Add(row.Total), sum.Orders+row.Orders, sum.Paid.Add(row.Paid), sum.Refund.Add(row.Refund)
+			}
+			if m.err == nil && !yield(sum, nil) {
 				return
 			}
-			for _, address := range slices.Sorted(maps.Keys(sums)) {
-				if !yield(*sums[address], nil) {
-					return
-				}
-			}
-			if from = next; next == "" {
-				return
-			}
+		}
+		if m.err != nil {
+			yield(order.AddressTotal{}, m.err)
 		}
 	}
 }
 
-// pass sums the addresses from one on, as many as fit, and returns the first that it has left out, if any.
-func (s Snapshot) pass(days []Day, from string) (sums map[string]*order.AddressTotal, next string, err error) {
-	sums = map[string]*order.AddressTotal{}
-	for _, day := range days {
-		err := s.ScanDay(day, from, func(row order.AddressTotal) bool {
-			if next != "" && row.Address >= next {
-				return false
-			}
-			if sum := sums[row.Address]; sum != nil {
-				sum.Total, sum.Orders, sum.Paid, sum.Refund = sum.Total.Add(row.Total), sum.Orders+row.Orders, sum.Paid.Add(row.Paid), sum.Refund.Add(row.Refund)
-			} else if sums[row.Address] = new(row); len(sums) == 2*passAddresses {
-				next = slices.Sorted(maps.Keys(sums))[passAddresses]
-				maps.DeleteFunc(sums, func(address string, _ *order.AddressTotal) bool { return address >= next })
-			}
-			return true
-		})
-		if err != nil {
-			return nil, "", err
+// dayMerge reads some days side by side, a page of each at a time.
+type dayMerge struct {
+	Snapshot
+	pageRows int
+	queue    []*dayPage // the one with the least address is last
+	err      error
+}
+
+type dayPage struct {
+	day  Day
+	rows []order.AddressTotal
+	at   int
+}
+
+func (p *dayPage) row() *order.AddressTotal { return &p.rows[p.at] }
+
+// take returns the row with the least address, and moves its day on.
+func (m *dayMerge) take() order.AddressTotal {
+	p := m.queue[len(m.queue)-1]
+	row := *p.row()
+	m.queue, p.at = m.queue[:len(m.queue)-1], p.at+1
+	m.enqueue(p)
+	return row
+}
+
+// enqueue puts a day in its place, unless it has no more rows.
+func (m *dayMerge) enqueue(p *dayPage) {
+	if p.at == len(p.rows) {
+		from := ""
+		if p.at > 0 {
+			from = p.rows[p.at-1].Address + "\x00"
 		}
+		p.rows, p.at = p.rows[:0], 0
+		m.err = cmp.Or(m.err, m.ScanDay(p.day, from, func(row order.AddressTotal) bool {
+			p.rows = append(p.rows, row)
+			return len(p.rows) < m.pageRows
+		}))
 	}
-	return sums, next, nil
+	if p.at < len(p.rows) {
+		i, _ := slices.BinarySearchFunc(m.queue, p.row().Address, func(q *dayPage, address string) int { return strings.Compare(address, q.row().Address) })
+		m.queue = slices.Insert(m.queue, i, p)
+	}
 }

@@ -45,15 +45,15 @@ func TestSumsOverDaysAreTheSameInAnyNumberOfPasses(t *testing.T) {
 	defer snapshot.snapshot.Close()
 	days, err := snapshot.Days()
 	check(t, err)
-	defer func(usual int) { passAddresses = usual }(passAddresses)
-	for _, passAddresses = range []int{1, 2, 7, 100} {
+	defer func(usual int) { heldRows = usual }(heldRows)
+	for _, heldRows = range []int{1, 2, 7, 100} {
 		got, names := map[string]int64{}, []string{}
 		for row, err := range snapshot.Over(days) {
 			check(t, err)
 			got[row.Address], names = row.Orders, append(names, row.Address)
 		}
 		if !maps.Equal(got, want) || !slices.Equal(names, slices.Sorted(maps.Keys(want))) {
-			t.Errorf("with %d addresses a pass: got %v, want %v", passAddresses, got, want)
+			t.Errorf("with %d rows held: got %v, want %v", heldRows, got, want)
 		}
 	}
 }
