@@ -26,6 +26,7 @@ func (m *member) keepHouse(ctx context.Context) error {
 		m.Log.Info("the state topic's max.compaction.lag.ms is over a day, so deleted orders can stay in Kafka for longer: docs/erasure.md says how to set it")
 	}
 	for trimmedAt := time.Now(); kafka.Sleep(ctx, housekeepingInterval) == nil; {
+		m.emptySlots()
 		inputs, err := m.pipeline.CurrentInputs(ctx)
 		if pipeline.Broken(err) || kafka.Denied(err) {
 			return err

@@ -162,11 +162,26 @@ func (s *shard) eachPartition(visit func(topic kafka.Topic, index int32)) {
 	}
 }
 
+// emptySlots lets go of the memory of the slots that have not been used for a while.
+func (m *member) emptySlots() {
+	const idle = 3 * time.Second
+	for range len(m.slots) {
+		select {
+		case w := <-m.slots:
+			if time.Since(w.used) > idle {
+				*w = workspace{}
+			}
+			m.slots <- w
+		default:
+		}
+	}
+}
+
 // inSlot waits for the shard's turn at heavy work, and does it in the slot's memory.
 func (s *shard) inSlot(ctx context.Context, work func(*workspace) error) error {
 	select {
 	case w := <-s.slots:
-		defer func() { s.slots <- w }()
+		defer func() { w.used = time.Now(); s.slots <- w }()
 		return work(w)
 	case <-ctx.Done():
 		return ctx.Err()

@@ -18,7 +18,7 @@ import (
 
 const (
 	// A step reads until it has about largestStep bytes to write. A failed commit halves that, in case it was too slow.
-	largestStep  = 3 << 20
+	largestStep  = 4 << 20
 	smallestStep = 256 << 10
 	// backlogOffsets is the lag from which a step counts as heavy work.
 	backlogOffsets = 2000
@@ -33,6 +33,7 @@ type workspace struct {
 	order     source.Order
 	item      source.Item
 	key       []byte
+	used      time.Time // when a slot's last step ended
 }
 
 // workspaces serves the light steps, which need no slot.

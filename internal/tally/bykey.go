@@ -1,47 +1,50 @@
 package tally
 
-// windowKeys is about how many messages are fetched from memory together.
-const windowKeys = 32
+import (
+	"bytes"
+	"fmt"
+)
 
-// eachKey calls visit, in key order, with copies of each key's messages in arrival order. A key is then looked up and
-// written once a step, and the store is walked in one direction. texts returns a message's key, and another text of it
-// that visit will read.
-func eachKey[M any](f *Fold, messages []M, texts func(*M) (key, other string), visit func(key string, messages []M) error) error {
-	key := func(m *M) string { key, _ := texts(m); return key }
-	keyAt := func(place int32) string { return key(&messages[place]) }
-	var window []M
-	for sorted := f.sorter.Sort(len(messages), keyAt); len(sorted) > 0; {
-		n := min(len(sorted), windowKeys)
-		for n < len(sorted) && keyAt(sorted[n].Place) == keyAt(sorted[n-1].Place) {
+// windowMessages is about how many messages are fetched from memory together.
+const windowMessages = 32
+
+// eachKey calls visit, in key order, with a decoder for each of a key's messages in arrival order. A key is then looked
+// up and written once a step, and the store is walked in one direction.
+func (f *Fold) eachKey(all *messages, visit func(key string, values []decoder) error) error {
+	var window []byte
+	var values []decoder
+	for sorted := f.sorter.Sort(len(all.heads), all.key); len(sorted) > 0; {
+		n := min(len(sorted), windowMessages)
+		for n < len(sorted) && bytes.Equal(all.key(sorted[n].Place), all.key(sorted[n-1].Place)) {
 			n++
 		}
-		// Sorted messages lie all over memory. Fetching some together lets the processor wait for them at once.
+		// Sorted messages lie all over memory. Fetching some together lets the processor wait for them at once, and one
+		// string then serves for all their texts.
 		window = window[:0]
 		for _, e := range sorted[:n] {
-			window = append(window, messages[e.Place])
+			h := all.heads[e.Place]
+			window = append(window, all.data[h.start:h.end]...)
 		}
-		for i := range window {
-			key, other := texts(&window[i])
-			f.touched += firstByte(key) + firstByte(other)
-		}
-		for rest := window; len(rest) > 0; {
-			first, same := key(&rest[0]), 1
-			for same < len(rest) && key(&rest[same]) == first {
-				same++
+		text, at := string(window), int32(0)
+		for i, e := range sorted[:n] {
+			h := all.heads[e.Place]
+			split, end := at+h.split-h.start, at+h.end-h.start
+			key := text[at:split]
+			at, values = end, append(values, decoder{rest: window[split:end], whole: text[split:end]})
+			if i+1 < n && key == string(all.key(sorted[i+1].Place)) {
+				continue
 			}
-			if err := visit(first, rest[:same]); err != nil {
+			if err := visit(key, values); err != nil {
 				return err
 			}
-			rest = rest[same:]
+			for i := range values {
+				if err := values[i].finish(); err != nil {
+					return fmt.Errorf("what was forwarded for %q: %w", key, err)
+				}
+			}
+			values = values[:0]
 		}
 		sorted = sorted[n:]
 	}
 	return nil
-}
-
-func firstByte(text string) byte {
-	if text == "" {
-		return 0
-	}
-	return text[0]
 }

@@ -30,10 +30,7 @@ func (c *Changes) Writes() iter.Seq2[*Table, Message] {
 func (c *Changes) Forwards() iter.Seq2[int32, Message] { return c.forwards.all }
 
 func (c *Changes) reset() {
-	*c = Changes{
-		writes:   messages{c.writes.data[:0], c.writes.heads[:0]},
-		forwards: messages{c.forwards.data[:0], c.forwards.heads[:0]},
-	}
+	*c = Changes{writes: c.writes.emptied(), forwards: c.forwards.emptied()}
 }
 
 // messages packs many messages into memory that the garbage collector need not look into.
@@ -42,21 +39,26 @@ type messages struct {
 	heads []head
 }
 
-type head struct{ to, keyBytes, valueBytes int32 }
+// head says where a message goes, and where its key and then its value lie in the data.
+type head struct{ to, start, split, end int32 }
 
-func (m *messages) add(to int32, key string, value []byte) {
+func (m *messages) emptied() messages { return messages{m.data[:0], m.heads[:0]} }
+
+func pack[K string | []byte](m *messages, to int32, key K, value []byte) {
+	start := len(m.data)
 	m.data = append(append(m.data, key...), value...)
-	m.heads = append(m.heads, head{to, int32(len(key)), int32(len(value))})
+	m.heads = append(m.heads, head{to, int32(start), int32(start + len(key)), int32(len(m.data))})
 }
 
+func (m *messages) key(place int32) []byte { return m.data[m.heads[place].start:m.heads[place].split] }
+
 func (m *messages) all(yield func(int32, Message) bool) {
-	rest := m.data
 	for _, h := range m.heads {
-		message := Message{Key: rest[:h.keyBytes]}
-		if h.valueBytes > 0 {
-			message.Value = rest[h.keyBytes:][:h.valueBytes]
+		message := Message{Key: m.data[h.start:h.split]}
+		if h.end > h.split {
+			message.Value = m.data[h.split:h.end]
 		}
-		if rest = rest[h.keyBytes+h.valueBytes:]; !yield(h.to, message) {
+		if !yield(h.to, message) {
 			return
 		}
 	}

@@ -98,12 +98,12 @@ func (d *decoder) version(id string) version {
 	if !v.live {
 		return v
 	}
-	if v.address, v.total, v.paid, v.refund = string(d.text()), d.amount(), d.amount(), d.amount(); v.format == FirstFormat {
+	if v.address, v.total, v.paid, v.refund = d.string(), d.amount(), d.amount(), d.amount(); v.format == FirstFormat {
 		return v
 	}
 	set := d.flags()
 	if set[0] {
-		v.currency = string(d.text())
+		v.currency = d.string()
 	}
 	if set[1] {
 		v.createdAt = d.time()
@@ -133,7 +133,7 @@ func (r *row) append(dst []byte) []byte {
 func (d *decoder) row(key string) row {
 	r := row{key: key, header: d.header()}
 	if r.live {
-		r.id, r.line, r.offset = string(d.text()), d.line(), d.number()
+		r.id, r.line, r.offset = d.string(), d.line(), d.number()
 	}
 	return r
 }
@@ -149,6 +149,8 @@ func (e *edit) append(dst []byte) []byte {
 	case e.kind == kindLine:
 		dst = appendLine(appendText(append(dst, NewestFormat, kindLine), e.key), e.line)
 		return binary.AppendVarint(binary.AppendVarint(dst, int64(e.partition)), e.offset)
+	case e.kind == kindOwn:
+		return appendLine(append(dst, FirstFormat, kindOwn), e.line)
 	case timed || e.replaces:
 		return appendTime(append(appendLine(append(dst, NewestFormat, kindItem), e.line), flags(e.replaces)), e.at)
 	}
@@ -157,7 +159,7 @@ func (e *edit) append(dst []byte) []byte {
 
 func (d *decoder) edit(kind byte, id string) edit {
 	if kind == kindLine {
-		return edit{kind: kind, id: id, key: string(d.text()), line: d.line(), partition: int32(d.number()), offset: d.number()}
+		return edit{kind: kind, id: id, key: d.string(), line: d.line(), partition: int32(d.number()), offset: d.number()}
 	}
 	e := edit{kind: kind, id: id, line: d.line()}
 	if d.format > FirstFormat {
@@ -180,7 +182,7 @@ func decodeBasket(value []byte) (basket, error) {
 	d.expect(kindBasket)
 	b := basket{own: dearest(d.line()), accumulated: dearest(d.line()), at: d.time()}
 	for len(d.rest) > 0 {
-		r := basketRow{string(d.text()), d.line()}
+		r := basketRow{d.string(), d.line()}
 		b.rows, b.rowBytes = append(b.rows, r), b.rowBytes+r.size()
 	}
 	return b, d.finish()

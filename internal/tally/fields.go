@@ -21,6 +21,7 @@ var (
 // decoder reads a value's fields and keeps the first error.
 type decoder struct {
 	rest   []byte
+	whole  string // the value again, if its texts are to be parts of that
 	format byte
 	err    error
 }
@@ -58,6 +59,11 @@ func (d *decoder) kind() byte {
 }
 
 func (d *decoder) number() int64 {
+	if len(d.rest) > 0 && d.rest[0] < 0x80 { // most are one byte
+		b := int64(d.rest[0])
+		d.rest = d.rest[1:]
+		return b>>1 ^ -(b & 1)
+	}
 	n, size := binary.Varint(d.rest)
 	if size <= 0 {
 		d.fail(errUnreadable)
@@ -75,6 +81,15 @@ func (d *decoder) text() (text []byte) {
 	}
 	text, d.rest = d.rest[:n], d.rest[n:]
 	return text
+}
+
+func (d *decoder) string() string {
+	text := d.text()
+	if d.whole == "" {
+		return string(text)
+	}
+	end := len(d.whole) - len(d.rest)
+	return d.whole[end-len(text) : end]
 }
 
 func (d *decoder) amount() (a order.Amount) {
@@ -107,7 +122,7 @@ func appendLine(dst []byte, line order.Line) []byte {
 	return appendAmounts(appendText(dst, line.GoodsID), line.Cost)
 }
 
-func (d *decoder) line() order.Line { return order.Line{GoodsID: string(d.text()), Cost: d.amount()} }
+func (d *decoder) line() order.Line { return order.Line{GoodsID: d.string(), Cost: d.amount()} }
 
 // flags packs conditions into a byte, the first in its lowest bit.
 func flags(conditions ...bool) (packed byte) {
@@ -119,12 +134,9 @@ func flags(conditions ...bool) (packed byte) {
 	return packed
 }
 
-func (d *decoder) flags() (set [8]bool) {
+func (d *decoder) flags() [6]bool {
 	packed := d.byte()
-	for i := range set {
-		set[i] = packed>>i&1 != 0
-	}
-	return set
+	return [6]bool{packed&1 != 0, packed&2 != 0, packed&4 != 0, packed&8 != 0, packed&16 != 0, packed&32 != 0}
 }
 
 func (d *decoder) expect(kind byte) {

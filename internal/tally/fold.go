@@ -42,20 +42,20 @@ type State interface {
 	Get(table TableID, key string) ([]byte, error)
 }
 
-// Fold holds one step's messages. Its memory is reused from step to step.
+// Fold holds one step's messages, in the form in which they are forwarded. Its memory is reused from step to step.
 type Fold struct {
 	config          Config
 	state           State
-	versions        []version
-	rows            []row
-	edits           []edit
+	versions        messages
+	rows            messages
+	edits           messages
 	addresses, days deltas
 	key             []byte
-	sorter          keysort.Sorter[string]
+	sorter          keysort.Sorter[[]byte]
+	sumSorter       keysort.Sorter[string]
 	scratch         []byte
 	keys            []int64 // how many each table has gained
 	empty           []bool  // which tables had none
-	touched         byte
 	forwardedTo     []bool
 	bytes           int
 	changes         Changes
@@ -63,11 +63,8 @@ type Fold struct {
 
 // Reset begins a step.
 func (f *Fold) Reset(config Config) {
-	clear(f.versions)
-	clear(f.rows)
-	clear(f.edits)
-	f.config, f.versions, f.rows, f.edits = config, f.versions[:0], f.rows[:0], f.edits[:0]
-	f.bytes = 0
+	f.config, f.versions, f.rows, f.edits = config, f.versions.emptied(), f.rows.emptied(), f.edits.emptied()
+	f.bytes, f.scratch = 0, slices.Grow(f.scratch[:0], 4<<10) // room for nearly any value
 	f.addresses.reset()
 	f.days.reset()
 	f.keys, f.empty = make([]int64, len(Tables)), f.empty[:0]
@@ -98,12 +95,9 @@ func (f *Fold) Order(in *OrderInput, origin *Origin) {
 		v.dearest.offer(line)
 	}
 	f.bytes += messageCost + len(v.id) + len(v.address) + len(v.dearest.GoodsID) + v.originBytes()
-	if home := f.home(in.ID); home != f.config.Shard {
+	if !f.send(&f.versions, in.ID, v.append(f.scratch[:0])) {
 		f.changes.Counts.Strays++
-		f.forward(home, in.ID, v.append(f.scratch[:0]))
-		return
 	}
-	f.versions = append(f.versions, v)
 }
 
 // Item takes a message of the items topic.
@@ -111,53 +105,58 @@ func (f *Fold) Item(in *ItemInput, origin *Origin) {
 	f.noteCurrency(in.Currency)
 	line := order.Line{GoodsID: in.GoodsID, Cost: in.Cost}
 	if f.bytes += messageCost + len(in.OrderID) + len(in.GoodsID); in.Line == "" {
-		if !f.edit(edit{kind: kindItem, id: in.OrderID, line: line, replaces: in.Replaces, at: in.OrderUpdatedAt}) {
+		if !f.edit(&edit{kind: kindItem, id: in.OrderID, line: line, replaces: in.Replaces, at: in.OrderUpdatedAt}) {
 			f.changes.Counts.Strays++
 		}
 		return
 	}
 	r := row{key: in.Line, header: newHeader(f.config.Format, in.Deleted, in.OrderUpdatedAt, in.Change, origin), id: in.OrderID, line: line, offset: origin.Offset}
 	f.bytes += messageCost + len(r.key) + r.originBytes() // it is written as a row, and again in its order
-	if home := f.home(in.Line); home != f.config.Shard {
+	if !f.send(&f.rows, in.Line, r.append(f.scratch[:0])) {
 		f.changes.Counts.Strays++
-		f.forward(home, in.Line, r.append(f.scratch[:0]))
-		return
 	}
-	f.rows = append(f.rows, r)
 }
 
 // edit sends a change of an order's items to the order's home, and reports whether that is here.
-func (f *Fold) edit(e edit) (here bool) {
-	home := f.home(e.id)
+func (f *Fold) edit(e *edit) (here bool) { return f.send(&f.edits, e.id, e.append(f.scratch[:0])) }
+
+// send adds a message to those that wait here, or else forwards it to its key's home.
+func (f *Fold) send(waiting *messages, key string, value []byte) (here bool) {
+	home := f.home(key)
 	if here = home == f.config.Shard; here {
-		f.edits = append(f.edits, e)
+		pack(waiting, home, key, value)
 	} else {
-		f.forward(home, e.id, e.append(f.scratch[:0]))
+		f.forward(home, key, value)
 	}
 	return here
 }
 
-// Shuffled takes a message that a shard has forwarded to this one. An error means that the pipeline is damaged.
+// Shuffled takes a message that a shard has forwarded to this one. An error, here or when Finish reads the rest of the
+// message, means that the pipeline is damaged.
 func (f *Fold) Shuffled(key, value []byte) error {
-	name, d := string(key), decoder{rest: value}
+	d, home := decoder{rest: value}, murmur2.Partition(key, f.config.Shards)
+	keep := func(waiting *messages) {
+		pack(waiting, home, key, value)
+		d.rest = nil
+	}
 	f.bytes += messageCost + len(key) + len(value)
-	switch kind := d.kind(); kind {
+	switch d.kind() {
 	case kindOrder:
-		f.versions = append(f.versions, d.version(name))
+		keep(&f.versions)
 	case kindRow:
-		f.rows = append(f.rows, d.row(name))
+		keep(&f.rows)
 	case kindItem, kindLine:
-		f.edits = append(f.edits, d.edit(kind, name))
+		keep(&f.edits)
 	case kindReceipt:
 		return cmp.Or(f.receive(&d), d.finish())
 	case kindDelta:
-		addDelta(&f.addresses, name, d.delta())
+		addDelta(&f.addresses, key, d.delta())
 	case kindDayDelta:
-		addDelta(&f.days, name, d.delta())
+		addDelta(&f.days, key, d.delta())
 	default:
 		d.fail(errUnreadable)
 	}
-	if f.home(name) != f.config.Shard {
+	if home != f.config.Shard {
 		d.fail(errUnreadable)
 	}
 	return d.finish()
@@ -172,8 +171,8 @@ func (f *Fold) noteCurrency(currency string) {
 func (f *Fold) home(key string) int32 { return murmur2.Partition(key, f.config.Shards) }
 
 func (f *Fold) forward(home int32, key string, value []byte) {
-	f.scratch, f.forwardedTo[home] = value, true
-	f.changes.forwards.add(home, key, value)
+	f.forwardedTo[home] = true
+	pack(&f.changes.forwards, home, key, value)
 }
 
 // Finish folds the step's messages into the state. The changes are valid until Reset.
@@ -202,9 +201,6 @@ func (f *Fold) get(table *Table, key string) ([]byte, error) {
 
 // write records a key's new value, nil to delete it, if that differs from the stored one.
 func (f *Fold) write(table *Table, key string, stored, value []byte) {
-	if value != nil {
-		f.scratch = value
-	}
 	switch {
 	case bytes.Equal(stored, value):
 		return
@@ -213,8 +209,8 @@ func (f *Fold) write(table *Table, key string, stored, value []byte) {
 	case value == nil:
 		f.keys[table.ID-1]--
 	}
-	f.changes.writes.add(int32(table.ID), key, value)
-	written := f.changes.writes.data[len(f.changes.writes.data)-len(value)-len(key):][:len(key)]
+	pack(&f.changes.writes, int32(table.ID), key, value)
+	written := f.changes.writes.key(int32(len(f.changes.writes.heads) - 1))
 	if len(stored) > 0 {
 		f.changes.Digest -= DigestOf(table.ID, written, stored)
 	}

@@ -1,7 +1,6 @@
 package tally
 
 import (
-	"bytes"
 	"time"
 )
 
@@ -21,7 +20,7 @@ func newHeader(format int, deleted bool, updatedAt time.Time, change Change, ori
 		const most = 900_000 // leaves room, in a batch, for the rest of a forward
 		key := origin.Key[:min(len(origin.Key), most/10)]
 		value := origin.Value[:min(len(origin.Value), most-len(key))]
-		h.origin = &Origin{origin.Items, origin.Partition, origin.Offset, bytes.Clone(key), bytes.Clone(value), len(key)+len(value) < len(origin.Key)+len(origin.Value)}
+		h.origin = &Origin{origin.Items, origin.Partition, origin.Offset, key, value, len(key)+len(value) < len(origin.Key)+len(origin.Value)}
 	}
 	return h
 }

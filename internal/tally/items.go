@@ -73,13 +73,14 @@ func (b *basket) dearest() dearest {
 
 func (f *Fold) finishItems() error {
 	var result, stored []byte // copies, since they outlive other look-ups
-	return eachKey(f, f.edits, func(e *edit) (_, _ string) { return e.id, e.line.GoodsID }, func(id string, edits []edit) error {
+	return f.eachKey(&f.edits, func(id string, values []decoder) error {
 		b, err := f.storedBasket(id, &result, &stored)
 		if err != nil {
 			return err
 		}
-		for i := range edits {
-			f.apply(&b, &edits[i])
+		for i := range values {
+			e := values[i].edit(values[i].kind(), id)
+			f.apply(&b, &e)
 		}
 		var value []byte
 		if !b.plain() {

@@ -32,23 +32,34 @@ func (f *Fold) storedVersion(id string) (v version, stored []byte, err error) {
 }
 
 func (f *Fold) finishOrders() error {
-	return eachKey(f, f.versions, func(v *version) (_, _ string) { return v.id, v.address }, func(id string, versions []version) error {
+	return f.eachKey(&f.versions, func(id string, values []decoder) error {
 		current, stored, err := f.storedVersion(id)
 		if err != nil {
 			return err
 		}
 		before := current.own()
 		f.takeOut(&current)
-		for i := range versions {
-			f.succeed(&current, &versions[i], stored != nil || i > 0)
+		var value []byte // of the current version, if that is a message just as it came
+		for i := range values {
+			d := &values[i]
+			message := d.rest
+			d.expect(kindOrder)
+			next := d.version(id)
+			came := next.header
+			if f.succeed(&current, &next, stored != nil || i > 0) {
+				if value = nil; current.header == came {
+					value = message
+				}
+			}
 		}
 		f.putIn(&current)
 		if after := current.own(); !after.equal(before) {
 			f.changes.OwnLines = true
-			f.edits = append(f.edits, edit{kind: kindOwn, id: id, line: order.Line(after)})
+			f.edit(&edit{kind: kindOwn, id: id, line: order.Line(after)})
 		}
-		var value []byte
-		if current.remembered() {
+		if !current.remembered() {
+			value = nil
+		} else if value == nil {
 			value = current.append(f.scratch[:0])
 		}
 		f.write(Orders, id, stored, value)
@@ -56,12 +67,12 @@ func (f *Fold) finishOrders() error {
 	})
 }
 
-// succeed makes next the current version, unless it is stale or a dead letter.
-func (f *Fold) succeed(current, next *version, known bool) {
+// succeed makes next the current version, unless it is stale or a dead letter, and reports whether it did.
+func (f *Fold) succeed(current, next *version, known bool) bool {
 	known = known || next.Echo
 	left, ok := f.supersedes(&next.header, &current.header)
 	if !ok {
-		return
+		return false
 	}
 	if left != 0 {
 		inherit(left, Address, &next.address, current.address)
@@ -82,6 +93,7 @@ func (f *Fold) succeed(current, next *version, known bool) {
 		counts.Unmatched++
 	}
 	*current = *next
+	return true
 }
 
 // Current is an order as the state holds it. Of its own lines, Items has only the dearest.

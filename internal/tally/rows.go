@@ -15,7 +15,7 @@ type row struct {
 
 // finishRows tells each order that has lost, gained or changed a line.
 func (f *Fold) finishRows() error {
-	return eachKey(f, f.rows, func(r *row) (_, _ string) { return r.key, r.id }, func(key string, rows []row) error {
+	return f.eachKey(&f.rows, func(key string, values []decoder) error {
 		stored, err := f.get(Rows, key)
 		var current row
 		if stored != nil {
@@ -25,20 +25,21 @@ func (f *Fold) finishRows() error {
 			return err
 		}
 		before := current
-		for i := range rows {
-			next := &rows[i]
+		for i := range values {
+			values[i].expect(kindRow)
+			next := values[i].row(key)
 			if left, ok := f.supersedes(&next.header, &current.header); ok {
 				inherit(left, Goods, &next.line.GoodsID, current.line.GoodsID)
 				inherit(left, Total, &next.line.Cost, current.line.Cost)
-				current = *next
+				current = next
 			}
 		}
 		stays := before.counts() && current.counts() && before.id == current.id
 		if before.counts() && !stays {
-			f.edit(edit{kind: kindLine, id: before.id, key: key})
+			f.edit(&edit{kind: kindLine, id: before.id, key: key})
 		}
 		if same := stays && dearest(current.line).equal(dearest(before.line)); current.counts() && !same {
-			f.edit(edit{kind: kindLine, id: current.id, key: key, line: current.line, partition: current.partition, offset: current.offset})
+			f.edit(&edit{kind: kindLine, id: current.id, key: key, line: current.line, partition: current.partition, offset: current.offset})
 		}
 		var value []byte
 		if current.offset = 0; current.remembered() {

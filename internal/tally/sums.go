@@ -83,8 +83,10 @@ func (f *Fold) finishDays() error {
 	})
 }
 
+type sumEncoder func(dst []byte, key string, sum order.AddressTotal) []byte
+
 // finishSums applies the net change of each key that is at home here, and forwards the others'.
-func (f *Fold) finishSums(table *Table, kind byte, changes []order.AddressTotal, encode func(dst []byte, key string, sum order.AddressTotal) []byte) error {
+func (f *Fold) finishSums(table *Table, kind byte, changes []order.AddressTotal, encode sumEncoder) error {
 	here := changes[:0]
 	for i := range changes {
 		switch delta, home := &changes[i], f.home(changes[i].Address); {
@@ -95,27 +97,35 @@ func (f *Fold) finishSums(table *Table, kind byte, changes []order.AddressTotal,
 			f.forward(home, delta.Address, appendDelta(f.scratch[:0], kind, delta))
 		}
 	}
-	return eachKey(f, here, func(t *order.AddressTotal) (_, _ string) { return t.Address, "" }, func(key string, delta []order.AddressTotal) error {
-		stored, err := f.get(table, key)
-		if err != nil {
+	for _, e := range f.sumSorter.Sort(len(here), func(place int32) string { return here[place].Address }) {
+		if err := f.addToSum(table, &here[e.Place], encode); err != nil {
 			return err
 		}
-		var sum order.AddressTotal
-		if stored != nil {
-			if err := sum.UnmarshalJSON(stored); err != nil {
-				return fmt.Errorf("%w: %w", errUnreadable, err)
-			}
-		}
-		add(&sum, &delta[0])
+	}
+	return nil
+}
 
-		// Each shard's changes arrive in order and add up to real orders, so a sum is always that of real orders too.
-		var value []byte
-		if sum.Orders > 0 {
-			value = encode(f.scratch[:0], key, sum)
-		} else if !isNothing(&sum) {
-			return fmt.Errorf("%w: %q in %s would have %d orders and a total of %s", ErrDamaged, key, table.Name, sum.Orders, sum.Total)
+func (f *Fold) addToSum(table *Table, delta *order.AddressTotal, encode sumEncoder) error {
+	key := delta.Address
+	stored, err := f.get(table, key)
+	if err != nil {
+		return err
+	}
+	var sum order.AddressTotal
+	if stored != nil {
+		if err := sum.UnmarshalJSON(stored); err != nil {
+			return fmt.Errorf("%w: %w", errUnreadable, err)
 		}
-		f.write(table, key, stored, value)
-		return nil
-	})
+	}
+	add(&sum, delta)
+
+	// Each shard's changes arrive in order and add up to real orders, so a sum is always that of real orders too.
+	var value []byte
+	if sum.Orders > 0 {
+		value = encode(f.scratch[:0], key, sum)
+	} else if !isNothing(&sum) {
+		return fmt.Errorf("%w: %q in %s would have %d orders and a total of %s", ErrDamaged, key, table.Name, sum.Orders, sum.Total)
+	}
+	f.write(table, key, stored, value)
+	return nil
 }
