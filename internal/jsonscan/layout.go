@@ -21,7 +21,8 @@ func (l Layout) Add(name string, slot uint8) Layout {
 }
 
 // Follow passes the members that a newly entered object has in the layout's order, faster than Member and Value do.
-// It puts their values in their slots, and returns a bit for each of those. The caller goes on with Member.
+// It puts their values in their slots, and returns a bit for each of those. It stops at a null, and the caller goes on
+// with Member.
 func (s *Scanner) Follow(layout Layout, slots []Value) (filled uint32) {
 	data, at := s.data, s.at-1
 	for _, m := range layout {
@@ -35,6 +36,8 @@ func (s *Scanner) Follow(layout Layout, slots []Value) (filled uint32) {
 		}
 		if has(data, end, '"') {
 			at, slots[m.slot] = end+1, Value{Raw: data[start : end+1 : end+1]}
+		} else if data[start] <= ' ' || data[start] == 'n' {
+			break
 		} else {
 			s.at = start
 			slots[m.slot] = s.Value()

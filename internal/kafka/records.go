@@ -58,10 +58,13 @@ type fields struct {
 }
 
 func (f *fields) varint() int64 {
-	if len(f.rest) > 0 && f.rest[0] < 0x80 { // most are one byte
-		b := int64(f.rest[0])
-		f.rest = f.rest[1:]
-		return b>>1 ^ -(b & 1)
+	if rest := f.rest; len(rest) > 2 && rest[0]&rest[1] < 0x80 { // most are one byte or two
+		n, size := int64(rest[0]), 1
+		if n >= 0x80 {
+			n, size = n&0x7f|int64(rest[1])<<7, 2
+		}
+		f.rest = rest[size:]
+		return n>>1 ^ -(n & 1)
 	}
 	n, size := binary.Varint(f.rest)
 	if size <= 0 {
@@ -155,16 +158,17 @@ func (r *records) next(record *Record) (int, error) {
 		r.skip = 0
 	}
 	r.fill(binary.MaxVarintLen32)
-	size, used := binary.Varint(r.window)
-	if r.err != nil || used <= 0 || size < 1 {
+	f := fields{rest: r.window}
+	size := f.varint()
+	if r.err != nil || size < 1 {
 		return 0, worse(r.err, errMalformed)
 	}
-	r.window = r.window[used:]
+	r.window = f.rest
 	held := int(min(size, maxRecordBytes))
 	if r.fill(held); len(r.window) < held || r.stream == nil && int64(len(r.window)) < size {
 		return 0, worse(r.err, errMalformed)
 	}
-	f := fields{rest: r.window[1:held]} // after the unused attributes
+	f.rest = r.window[1:held] // after the unused attributes
 	inWindow := min(size, int64(len(r.window)))
 	r.window, r.skip = r.window[inWindow:], size-inWindow
 	r.left--

@@ -90,9 +90,9 @@ func fieldNamed(name []byte) field {
 
 // members holds the values of an object's known members, and the first error met in reading them.
 type members struct {
-	values               [fieldUnknown + 1]jsonscan.Value
-	seen, repeated, used uint32 // a bit for each field
-	err                  error
+	values                  [fieldUnknown + 1]jsonscan.Value
+	present, repeated, used uint32 // a bit for each field
+	err                     error
 }
 
 func (m *members) split(data []byte, usual jsonscan.Layout) error {
@@ -130,10 +130,14 @@ func (m *members) scan(s *jsonscan.Scanner, usual jsonscan.Layout) bool {
 		s.Value()
 		return false
 	}
-	m.seen = s.Follow(usual, m.values[:])
+	seen := s.Follow(usual, m.values[:])
+	m.present = seen
 	for name, more := s.Member(); more; name, more = s.Member() {
 		f := fieldNamed(name)
-		m.values[f], m.repeated, m.seen = s.Value(), m.repeated|m.seen&f.bit(), m.seen|f.bit()
+		m.values[f], m.repeated, seen = s.Value(), m.repeated|seen&f.bit(), seen|f.bit()
+		if !m.values[f].Null() {
+			m.present |= f.bit()
+		}
 	}
 	return true
 }
@@ -151,7 +155,7 @@ func (m *members) wrong(f field, want string) {
 // has reports whether a member is there and not null.
 func (m *members) has(f field) bool {
 	m.used |= f.bit()
-	return !m.values[f].Null()
+	return m.present&f.bit() != 0
 }
 
 // verdict returns the first error. Only a field that was used must not be given twice.
