@@ -7,7 +7,7 @@ import (
 const ones, highs = 0x0101010101010101, 0x8080808080808080
 
 // Plain returns how many bytes at the start of text are ASCII that stands for itself in a string.
-func Plain(text string) int { return plainEnd([]byte(text), 0) }
+func Plain[T string | []byte](text T) int { return plainEnd([]byte(text), 0) }
 
 // plainEnd returns the place of the next quote, backslash, control character or byte beyond ASCII, or the data's length.
 // It looks at eight bytes at a time.

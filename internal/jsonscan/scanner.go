@@ -188,47 +188,36 @@ func (s *Scanner) Value() (v Value) {
 func (s *Scanner) Offset() int { return s.at }
 
 func (s *Scanner) passWord(word string) {
-	if end := s.at + len(word); end <= len(s.data) && string(s.data[s.at:end]) == word {
-		s.at = end
-		return
-	}
 	for i := range len(word) {
-		if !s.pass(word[i], word[i]) {
+		if !has(s.data, s.at+i, word[i]) {
+			s.at += i
 			s.unexpected()
+			return
 		}
 	}
-}
-
-func (s *Scanner) pass(one, other byte) bool {
-	found := s.at < len(s.data) && (s.data[s.at] == one || s.data[s.at] == other)
-	if found {
-		s.at++
-	}
-	return found
+	s.at += len(word)
 }
 
 func (s *Scanner) passNumber() {
-	if end := digitsEnd(s.data, s.at); end > s.at && s.data[s.at] != '0' && (has(s.data, end, ',') || has(s.data, end, '}')) {
-		s.at = end
-		return
+	data, at := s.data, s.at
+	if has(data, at, '-') {
+		at++
 	}
-	if s.pass('-', '-'); !s.pass('0', '0') {
-		s.passDigits()
+	end := at + 1 // at is where the last run of digits starts
+	if !has(data, at, '0') {
+		end = digitsEnd(data, at)
 	}
-	if s.pass('.', '.') {
-		s.passDigits()
+	if end > at && has(data, end, '.') {
+		at = end + 1
+		end = digitsEnd(data, at)
 	}
-	if s.pass('e', 'E') {
-		s.pass('+', '-')
-		s.passDigits()
+	if end > at && (has(data, end, 'e') || has(data, end, 'E')) {
+		if at = end + 1; has(data, at, '+') || has(data, at, '-') {
+			at++
+		}
+		end = digitsEnd(data, at)
 	}
-}
-
-func (s *Scanner) passDigits() {
-	at := digitsEnd(s.data, s.at)
-	if at == s.at {
+	if s.at = end; end == at {
 		s.unexpected()
-		return
 	}
-	s.at = at
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -74,7 +75,7 @@ func compile(s *Section, zone *time.Location) *mapping {
 
 func (m *mapping) matcher(match Match) (compiled matcher) {
 	for path, values := range match {
-		compiled = append(compiled, condition{m.add(path), values})
+		compiled = append(compiled, condition{m.add(path), values, slices.Contains(values, "null") || slices.Contains(values, "")})
 	}
 	return compiled
 }
@@ -133,7 +134,7 @@ func (m *mapping) updated() time.Time {
 	t := m.time(&m.updatedAt, 0)
 	if !t.IsZero() {
 		return t
-	} else if p, _, _ := m.pick(&m.updatedAt, 0, false); p != nil {
+	} else if p, _ := m.pick(&m.updatedAt, 0, false); p != nil {
 		return t.Add(1)
 	}
 	return t
@@ -144,7 +145,7 @@ func (m *mapping) looseTime(f *field, kept tally.Fields) time.Time {
 	if t := m.time(f, kept); t.Unix() > -6e10 && t.Unix() < 25e10 {
 		return t
 	} else if !t.IsZero() {
-		m.wrong(f, &f.places[0], f.places[0].node.Value, "is beyond the calendar: check its unit")
+		m.wrong(f, &f.places[0], "is beyond the calendar: check its unit")
 	}
 	return time.Time{}
 }

@@ -28,7 +28,7 @@ type field struct {
 
 type place struct {
 	Ref
-	node           *node
+	*node
 	zone, dateZone *time.Location // a date with no time must stay that day in the daily totals
 	factor         order.Amount   // 10 to the minus Scale
 }
@@ -80,33 +80,38 @@ func isUnavailable(text []byte) bool {
 	return string(text) == plain.Unavailable || string(text) == unavailableBytes
 }
 
-// pick returns the first of a field's places that is not blank, with its value and its text. It returns nil if all
-// are, or if the value is unavailable: then the field, as kept, stays as it was.
-func (r *values) pick(f *field, kept tally.Fields, required bool) (*place, jsonscan.Value, []byte) {
+// pick returns the first of a field's places that is not blank, with its value unboxed, and its text. It returns nil if
+// all are, or if the value is unavailable: then the field, as kept, stays as it was.
+func (r *values) pick(f *field, kept tally.Fields, required bool) (*place, []byte) {
 	for i := range f.places {
 		p := &f.places[i]
-		v := p.node.Value
-		text, ok := v.Unescaped()
-		if !ok {
-			v = unbox(v)
-			text, ok = v.Text(r.room[:0])
+		text, ok := p.Raw, true
+		if p.IsObject() {
+			p.Value = unbox(p.Value)
+			text = p.Raw
+		}
+		if p.IsString() {
+			text, ok = p.Text(r.room[:0])
 		}
 		switch {
 		case !ok:
-			r.wrong(f, p, v, "is not valid Unicode")
-		case isUnavailable(text) && kept == 0 && required:
-			r.wrong(f, p, v, "was left out by Debezium: set REPLICA IDENTITY FULL on the table")
-		case isUnavailable(text):
+			r.wrong(f, p, "is not valid Unicode")
+		case len(text) == 0 || p.Raw[0] == 'n':
+		case !isUnavailable(text):
+			if text[0]-'!' <= '~'-'!' || len(bytes.TrimSpace(text)) > 0 {
+				return p, text
+			}
+		case kept == 0 && required:
+			r.wrong(f, p, "was left out by Debezium: set REPLICA IDENTITY FULL on the table")
+		default:
 			r.unavailable |= kept
-			return nil, v, nil
-		case !v.Null() && len(text) > 0 && (text[0]-'!' <= '~'-'!' || len(bytes.TrimSpace(text)) > 0):
-			return p, v, text
+			return nil, nil
 		}
 	}
 	if required && r.err == nil {
 		r.err = &missingError{f.name, f.places[0].Path}
 	}
-	return nil, jsonscan.Value{}, nil
+	return nil, nil
 }
 
 type missingError struct{ field, path string }
@@ -115,28 +120,28 @@ func (e *missingError) Error() string {
 	return fmt.Sprintf("%s is missing or blank at %s", e.field, e.path)
 }
 
-func (r *values) wrong(f *field, p *place, v jsonscan.Value, problem string) {
+func (r *values) wrong(f *field, p *place, problem string) {
 	if r.err == nil {
-		r.err = fmt.Errorf("%s %.60q at %s %s", f.name, bytes.Trim(v.Raw, `"`), p.Path, problem)
+		r.err = fmt.Errorf("%s %.60q at %s %s", f.name, bytes.Trim(p.Raw, `"`), p.Path, problem)
 	}
 }
 
 func (r *values) text(f *field, kept tally.Fields) string {
-	p, v, text := r.pick(f, kept, false)
-	if p != nil && (v.IsObject() || v.IsArray()) {
-		r.wrong(f, p, v, "is not text: name a path inside it")
+	p, text := r.pick(f, kept, false)
+	if p != nil && (p.IsObject() || p.IsArray()) {
+		r.wrong(f, p, "is not text: name a path inside it")
 	}
 	return string(text)
 }
 
 func (r *values) id(f *field, kept tally.Fields) string {
-	p, v, text := r.pick(f, kept, true)
+	p, text := r.pick(f, kept, true)
 	if p == nil {
 		return ""
 	}
-	id, ok := idText(v, text, p.Base64)
+	id, ok := idText(p.Value, text, p.Base64)
 	if !ok {
-		r.wrong(f, p, v, "is not a string or an integer")
+		r.wrong(f, p, "is not a string or an integer")
 	}
 	return id
 }
@@ -156,7 +161,7 @@ func idText(v jsonscan.Value, text []byte, isBase64 bool) (string, bool) {
 }
 
 func (r *values) amount(f *field, kept tally.Fields, required bool) (a order.Amount) {
-	p, v, text := r.pick(f, kept, required)
+	p, text := r.pick(f, kept, required)
 	if p == nil {
 		return a
 	}
@@ -166,15 +171,15 @@ func (r *values) amount(f *field, kept tally.Fields, required bool) (a order.Amo
 	}
 	ok := true
 	switch {
-	case v.IsObject():
-		if text, ok = plain.AppendScaledDecimal(r.digits[:0], v); !ok {
-			text, ok = unitsAndNanos(v)
+	case p.IsObject():
+		if text, ok = plain.AppendScaledDecimal(r.digits[:0], p.Value); !ok {
+			text, ok = unitsAndNanos(p.Value)
 		}
-	case p.Base64 && v.IsString():
+	case p.Base64 && p.IsString():
 		text, ok = plain.AppendBase64Decimal(r.digits[:0], text, scale)
 	}
 	if !ok || !parseAmount(text, &a) {
-		r.wrong(f, p, v, "is not an amount"+amountHint(v, p.Base64))
+		r.wrong(f, p, "is not an amount"+amountHint(p.Value, p.Base64))
 	}
 	switch {
 	case p.Base64 || scale == 0: // a decimal that arrives as a number has been scaled already
@@ -205,7 +210,7 @@ func unitsAndNanos(v jsonscan.Value) ([]byte, bool) {
 }
 
 func (r *values) time(f *field, kept tally.Fields) (t time.Time) {
-	p, v, text := r.pick(f, kept, false)
+	p, text := r.pick(f, kept, false)
 	if p == nil {
 		return t
 	}
@@ -220,9 +225,9 @@ func (r *values) time(f *field, kept tally.Fields) (t time.Time) {
 		t, err = stamp.Time(cell.AnyOrder, p.zoneOf(!bytes.Contains(text, []byte(":"))))
 	}
 	if err != nil && parseAmount(text, new(order.Amount)) {
-		r.wrong(f, p, v, "is a number: give its unit (s, ms, us, ns or days)")
+		r.wrong(f, p, "is a number: give its unit (s, ms, us, ns or days)")
 	} else if err != nil {
-		r.wrong(f, p, v, err.Error())
+		r.wrong(f, p, err.Error())
 	}
 	return t
 }
@@ -257,13 +262,18 @@ func (p *place) count(text []byte) (t time.Time, ok bool) {
 type matcher []condition
 
 type condition struct {
-	node   *node
-	values []string
+	node      *node
+	values    []string
+	byAbsence bool // it may hold of a message that lacks the path
 }
 
 // holds notes, as kept, that it cannot tell.
 func (r *values) holds(m matcher, kept tally.Fields) bool {
-	for _, c := range m {
+	for i := range m {
+		c := &m[i]
+		if c.node.Raw == nil && !c.byAbsence {
+			continue
+		}
 		v := unbox(c.node.Value)
 		text, _ := v.Text(r.room[:0])
 		if isUnavailable(text) {

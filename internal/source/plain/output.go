@@ -92,7 +92,8 @@ func (o *output) base64(data []byte) {
 func (o *output) string(text []byte) {
 	const hex = "0123456789abcdef"
 	out, copied, all := append(o.out, '"'), 0, byte(0)
-	for i, c := range text {
+	for i := jsonscan.Plain(text); i < len(text); i++ {
+		c := text[i]
 		if all |= c; c >= ' ' && c != '"' && c != '\\' {
 			continue
 		}
