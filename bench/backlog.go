@@ -59,10 +59,10 @@ func (b *bench) restore(l backlog, prefix string) usage {
 	return p.await("msg=restored", partitions)
 }
 
-// warmUp lets the broker compile its code before anyone is timed.
+// warmUp lets the broker compile its code before anyone is timed. That takes it a third of the CPU in the first runs.
 func (b *bench) warmUp() {
-	l := b.load(workload{rows: b.million, addresses: 31})
-	for range 3 {
+	l := b.load(workload{rows: b.million, addresses: 31, random: true})
+	for range 10 {
 		b.work(l)
 	}
 	b.drop(l.prefix)

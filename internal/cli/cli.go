@@ -45,10 +45,11 @@ func Version() string {
 }
 
 type globals struct {
-	Config    string           `placeholder:"FILE" help:"YAML file of flags, by name. Arguments and the environment override it."`
-	LogLevel  string           `group:"Logging:" default:"warn" enum:"debug,info,warn,error" help:"Least level to log: debug, info, warn or error."`
-	LogFormat string           `group:"Logging:" default:"text" enum:"text,json" help:"Format of the log on standard error: text or json."`
-	Version   kong.VersionFlag `env:"-" help:"Print the version."`
+	Config     string           `placeholder:"FILE" help:"YAML file of flags, by name. Arguments and the environment override it."`
+	LogLevel   string           `group:"Logging:" default:"warn" enum:"debug,info,warn,error" help:"Least level to log: debug, info, warn or error."`
+	LogFormat  string           `group:"Logging:" default:"text" enum:"text,json" help:"Format of the log on standard error: text or json."`
+	CPUProfile string           `name:"cpu-profile" group:"Logging:" placeholder:"DIR" help:"Leave a profile for go tool pprof in that folder."`
+	Version    kong.VersionFlag `env:"-" help:"Print the version."`
 }
 
 func (g globals) logger(w io.Writer) *slog.Logger {
@@ -81,7 +82,7 @@ func run(ctx context.Context, name, description string, grammar any, args []stri
 	if err != nil {
 		err = usageError{err}
 	} else {
-		err = command.Run(flags.logger(stderr))
+		err = profiled(flags.CPUProfile, name, func() error { return command.Run(flags.logger(stderr)) })
 	}
 	_, usage := errors.AsType[usageError](err)
 	switch {

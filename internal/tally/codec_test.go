@@ -34,6 +34,27 @@ func TestDamageIsNeverFolded(t *testing.T) {
 	}
 }
 
+func TestAForwardThatIsCutShortOrTooLongIsNeverFolded(t *testing.T) {
+	line := order.Line{GoodsID: "g", Cost: order.MustAmount("1.5")}
+	h := newHeader(NewestFormat, false, time.Unix(5, 6), Change{Logged: true}, &Origin{})
+	for _, whole := range [][]byte{
+		(&version{header: h, address: "a", dearest: dearest(line)}).append(nil), (&row{header: h, id: "1", line: line}).append(nil),
+		(&edit{kind: kindLine, key: "k", line: line}).append(nil), (&edit{kind: kindItem, line: line}).append(nil),
+	} {
+		for size := range len(whole) + 2 {
+			var f Fold
+			f.Reset(Config{Shards: 1})
+			err := f.Shuffled([]byte("k"), append(whole, 0)[:size])
+			if err == nil {
+				_, err = f.Finish(nothing{})
+			}
+			if errors.Is(err, ErrDamaged) == (size == len(whole)) {
+				t.Errorf("%d bytes of %q: %v", size, whole, err)
+			}
+		}
+	}
+}
+
 // The bytes that released versions have stored must stay readable.
 func TestStoredFormat(t *testing.T) {
 	v, err := decodeVersion("7", []byte("\x01o\x03\x80\xc0\xf0\xf5\x0b\x0a\x0c上海\x0a178.8\x0421\x020"))

@@ -94,14 +94,25 @@ func (t *Table) Header() (names []string) {
 	return names
 }
 
+// spellings holds, for each table, how its values begin each member.
+var spellings = func() [][][]byte {
+	all := make([][][]byte, len(Tables))
+	for i, table := range Tables {
+		for _, column := range table.Columns {
+			all[i] = append(all[i], []byte(`"`+column.Member+`":`))
+		}
+	}
+	return all
+}()
+
 // Cells appends the text of each column of a result's value.
 func (t *Table) Cells(dst [][]byte, value []byte) ([][]byte, error) {
 	s := jsonscan.New(value)
 	whole := s.Enter('{')
-	for _, column := range t.Columns {
-		name, _ := s.Member()
+	for _, spelling := range spellings[t.ID-1] {
+		named := s.MemberIs(spelling)
 		text, ok := s.Value().Text(nil)
-		dst, whole = append(dst, text), whole && ok && string(name) == column.Member
+		dst, whole = append(dst, text), whole && named && ok
 	}
 	if _, more := s.Member(); more || !whole || s.Finish() != nil {
 		return dst, errUnreadable

@@ -30,7 +30,7 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func TestSumsOverDaysAreTheSameInAnyNumberOfPasses(t *testing.T) {
+func TestSumsOverDaysAreTheSameInPagesOfAnySize(t *testing.T) {
 	s, random, want := newStore(t), rand.New(rand.NewPCG(1, 2)), map[string]int64{}
 	batch := s.NewBatch()
 	for day := range 9 {
