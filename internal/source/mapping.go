@@ -62,7 +62,7 @@ func compile(s *Section, zone *time.Location) *mapping {
 		m.op, m.before, m.after = m.add("op"), m.add("before"), m.add("after")
 	}
 	if m.orderID.places != nil {
-		m.idName = m.orderID.places[0].node.name
+		m.idName = m.orderID.places[0].name
 	}
 	if s.Lines != nil {
 		m.linesNode, m.lines = m.add(s.Lines.Path), compile(s.Lines, zone)
@@ -86,7 +86,7 @@ func (m *mapping) load(message []byte) (deletes, ignored bool, err error) {
 	if err := m.find(message); err != nil {
 		return false, false, err
 	}
-	if m.Debezium && m.op.IsString() && (m.after.Raw != nil || m.before.Raw != nil || m.orderID.places[0].node.Raw == nil) {
+	if m.Debezium && m.op.IsString() && (m.after.Raw != nil || m.before.Raw != nil || m.orderID.places[0].Raw == nil) {
 		switch op, before, after := m.op.String(), m.before.Value, m.after.Value; {
 		case op == "t":
 			return false, false, ErrTruncate
