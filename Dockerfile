@@ -6,7 +6,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION
-RUN CGO_ENABLED=0 go build -trimpath -o /out/bin/ \
+RUN CGO_ENABLED=0 go build -trimpath -pgo cmd/build.pgo -o /out/bin/ \
       -ldflags "-s -w -X github.com/ordertally/ordertally/internal/cli.version=${VERSION}" ./cmd/... \
  && cp "$(go env GOROOT)/lib/time/zoneinfo.zip" /out/ \
  && mkdir -p /out/writable/state /out/writable/results \

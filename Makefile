@@ -1,5 +1,8 @@
 FILES ?= samples/orders.csv samples/items.txt
 
+# The profile that guides the compiler. PGO=off builds sooner after a change.
+PGO ?= cmd/build.pgo
+
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI := .cache/bin/golangci-lint-$(GOLANGCI_VERSION)
 KAFKA_LIBS := .cache/kafka/libs
@@ -17,10 +20,10 @@ run: ## Tally the sample files, or your own with FILES="a.csv b.txt"
 	go run ./cmd/ordertally run $(FILES)
 
 build: ## Build the three commands into bin/
-	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
+	CGO_ENABLED=0 go build -trimpath -pgo $(PGO) -o bin/ ./cmd/...
 
 install: ## Install the three commands into Go's bin folder
-	CGO_ENABLED=0 go install -trimpath ./cmd/...
+	CGO_ENABLED=0 go install -trimpath -pgo $(PGO) ./cmd/...
 
 test: ## Run the tests on an in-process broker (needs only Go; RACE=1 adds the race detector)
 	TEST_BROKER=kfake $(GO_TEST) $(TESTFLAGS) ./...
@@ -105,7 +108,7 @@ test-alerts: ## Test the Prometheus alert rules (needs promtool)
 	$(PROMTOOL) check rules deploy/prometheus/alerts.yml
 	$(PROMTOOL) test rules deploy/prometheus/alerts_test.yml
 
-.PHONY: chaos chaos-short chaos-mutants bench fuzz python-env vuln
+.PHONY: chaos chaos-short chaos-mutants bench profile fuzz python-env vuln
 
 CHAOS_PASSES ?= 5
 CHAOS := GOFLAGS="$$GOFLAGS -tags=failpoints" go test -count=1 -v -timeout 90m $(TESTFLAGS) ./test/chaos
@@ -121,6 +124,12 @@ chaos-mutants: kafka-libs ## Check that the fault suite fails without each safeg
 
 bench: build kafka-libs .cache/peers/.built ## Measure beside the peers (Linux; BENCHFLAGS=-quick for a short run)
 	go run ./bench $(BENCHFLAGS)
+
+profile: PGO = off
+profile: build kafka-libs ## Make cmd/build.pgo again, from the benchmark's workloads (Linux)
+	rm -rf .cache/profiles && mkdir .cache/profiles
+	go run ./bench -cpu-profile .cache/profiles -runs 1 -rival-runs 0 -only 'addresses|nested|plain|encodings|files'
+	go tool pprof -proto -symbolize none -output cmd/build.pgo bin/aggregator .cache/profiles/*
 
 .cache/peers/.built: $(wildcard bench/peers/*.*)
 	rm -rf $(@D)

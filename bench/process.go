@@ -3,6 +3,7 @@
 package main
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -29,7 +30,10 @@ type process struct {
 	began time.Time
 }
 
-var started []*child.Process
+var (
+	started  []*child.Process
+	profiles = flag.String("cpu-profile", "", "a folder in which our commands leave their profiles")
+)
 
 func killAll() {
 	for _, p := range started {
@@ -46,6 +50,7 @@ func settle() {
 func start(name string, args ...string) process {
 	settle()
 	p := process{cmd: exec.Command(name, args...), began: time.Now()}
+	p.cmd.Env = append(child.Environ(), "ORDERTALLY_CPU_PROFILE="+*profiles)
 	p.Process = must(child.Start(p.cmd))
 	started = append(started, p.Process)
 	return p

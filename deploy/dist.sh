@@ -15,7 +15,7 @@ for platform in "${@:2}"; do
 	os=${platform%/*} arch=${platform#*/}
 	name=ordertally_${version}_${os}_$arch
 	echo "$name"
-	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -o "dist/$name/" \
+	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -pgo cmd/build.pgo -o "dist/$name/" \
 		-ldflags "-s -w -X github.com/ordertally/ordertally/internal/cli.version=$version" ./cmd/...
 	cp -R LICENSE README.md docs "dist/$name/"
 	mkdir "dist/$name/samples"

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -87,5 +89,24 @@ func TestFlagsComeFromDefaultsThenEnvironmentThenArguments(t *testing.T) {
 	}
 	if !strings.Contains(stderr, `"msg":"running"`) {
 		t.Errorf("the log is %q", stderr)
+	}
+}
+
+func TestCPUProfileIsLeftWhateverTheOutcome(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("ORDERTALLY_CPU_PROFILE", dir)
+	if _, status, stderr := try(t.Context(), ErrRejected, ""); status != exitRejected {
+		t.Fatalf("status %d and %q", status, stderr)
+	}
+	files, _ := filepath.Glob(filepath.Join(dir, "tool-*.pprof"))
+	if len(files) != 1 {
+		t.Fatalf("the profiles are %v", files)
+	}
+	if info, err := os.Stat(files[0]); err != nil || info.Size() == 0 {
+		t.Errorf("the profile is empty: %v", err)
+	}
+	t.Setenv("ORDERTALLY_CPU_PROFILE", filepath.Join(dir, "missing"))
+	if _, status, stderr := try(t.Context(), nil, "--log-level info"); status != exitFailed || !strings.Contains(stderr, "--cpu-profile") || strings.Contains(stderr, "running") {
+		t.Errorf("without the folder: status %d and %q", status, stderr)
 	}
 }

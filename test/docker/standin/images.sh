@@ -72,7 +72,7 @@ provide() {
 }
 
 # Compiling overlaps with debootstrap, which uses one core.
-go build ./cmd/... &
+go build -pgo cmd/build.pgo ./cmd/... &
 compiler=$!
 make --silent kafka-libs
 provide BUSYBOX_IMAGE busybox
