@@ -98,7 +98,7 @@ func (f *Follower) Skipped() (skipped bool) {
 	return skipped
 }
 
-// Read gathers the records that come within wait, and more while it is short of the ends, and moves meta past them.
+// Read gathers the records that come within wait, and more while it is behind, and moves meta past them.
 // The caller commits the batch with meta, or discards it.
 func (f *Follower) Read(ctx context.Context, wait time.Duration, meta *store.Meta) (batch *store.Batch, records int64, err error) {
 	batch = f.store.NewBatch()
@@ -118,10 +118,14 @@ func (f *Follower) Read(ctx context.Context, wait time.Duration, meta *store.Met
 	}
 	for more := true; more; {
 		before := records
-		if err := f.Poll(ctx, wait, visit); err != nil {
+		ready, err := f.Wait(ctx, wait)
+		if ready && err == nil {
+			_, err = f.Deliver(ctx, batchBytes/8, visit) // a little at a time, since Write may add more than it is given
+		}
+		if err != nil {
 			return batch, records, err
 		}
-		more = records > before && !f.Whole() && batch.Bytes() < batchBytes
+		more = records > before && (!f.Whole() || f.Lag() > 0) && batch.Bytes() < batchBytes
 	}
 	positions := f.Positions()
 	for partition, last := range f.unseen {

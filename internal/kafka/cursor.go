@@ -94,7 +94,7 @@ func (c *cursor) passBatch() {
 		c.position, c.epoch, c.stamp = c.batchEnd(), c.records.batch.PartitionLeaderEpoch, c.batchStamp
 	}
 	c.records.close()
-	c.records.batch.Records, c.records.window = nil, nil
+	c.records.batch.Records = nil
 }
 
 // nextBatch opens the next batch if it holds committed records, and otherwise passes it.

@@ -19,8 +19,9 @@ import (
 const maxResponseBytes = 256 << 20
 
 var (
-	correlations   atomic.Int32
-	requestBuffers = sync.Pool{New: func() any { return new([]byte) }}
+	correlations atomic.Int32
+	// produceBuffers serves writes alone: a fetch would sit on a large buffer while it waits, and they would multiply.
+	produceBuffers = sync.Pool{New: func() any { return new([]byte) }}
 )
 
 // errAnswered ends the wait for an exchange that has its response, but keeps its connection.
@@ -88,8 +89,9 @@ func ask[R kmsg.Response](ctx context.Context, c *Client, address string, reques
 
 func (c *Client) send(ctx context.Context, address string, request kmsg.Request) (kmsg.Response, error) {
 	to := throttleKey{address, kmsg.Key(request.Key())}
+	produce, writing := request.(*kmsg.ProduceRequest)
 	// A transaction takes its pause before it opens: see Commit.
-	if produce, ok := request.(*kmsg.ProduceRequest); !ok || produce.TransactionID == nil {
+	if !writing || produce.TransactionID == nil {
 		if err := c.throttles.wait(ctx, to); err != nil {
 			return nil, err
 		}
@@ -107,7 +109,10 @@ func (c *Client) send(ctx context.Context, address string, request kmsg.Request)
 	if err != nil {
 		return nil, c.unreachable(address, err)
 	}
-	buffer := requestBuffers.Get().(*[]byte)
+	buffer := new([]byte)
+	if writing {
+		buffer = produceBuffers.Get().(*[]byte)
+	}
 	e := &exchange{client: c, to: to, correlation: correlations.Add(1), finish: finish}
 	if e.request, e.response, err = c.encode((*buffer)[:0], offered, request, e.correlation); err != nil {
 		return nil, err
@@ -115,9 +120,10 @@ func (c *Client) send(ctx context.Context, address string, request kmsg.Request)
 	if _, err := c.transport.RoundTrip(ctx, kafka.TCP(address), e); err != nil && !errors.Is(context.Cause(ctx), errAnswered) {
 		return nil, c.unreachable(address, err)
 	}
-	// Only now: the I/O of a cancelled call goes on, and still reads the buffer.
-	*buffer = e.request
-	requestBuffers.Put(buffer)
+	if writing { // only now: the I/O of a cancelled call goes on, and still reads the buffer
+		*buffer = e.request
+		produceBuffers.Put(buffer)
+	}
 	return e.response, nil
 }
 

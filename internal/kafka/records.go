@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/klauspost/compress/snappy/xerial"
@@ -25,6 +26,9 @@ const (
 )
 
 var errMalformed = errors.New("a record is malformed")
+
+// unpackBuffers lets a partition hold room to unpack only while it is inside a batch.
+var unpackBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // Record is a committed record. Its bytes are valid only until the function it was passed to returns.
 type Record struct {
@@ -103,11 +107,14 @@ type records struct {
 // open starts on r.batch.
 func (r *records) open() {
 	r.close()
-	r.left, r.least, r.window, r.skip, r.err = r.batch.NumRecords, 0, nil, 0, nil
-	packed := r.batch.Records
-	switch codec := compress.Compression(r.batch.Attributes & attributeCodec); codec {
-	case compress.None:
+	r.left, r.least, r.skip, r.err = r.batch.NumRecords, 0, 0, nil
+	packed, codec := r.batch.Records, compress.Compression(r.batch.Attributes&attributeCodec)
+	if codec == compress.None {
 		r.window = packed
+		return
+	}
+	r.buffer = *unpackBuffers.Get().(*[]byte)
+	switch codec {
 	case compress.Snappy:
 		// kafka-go's snappy reader allocates whatever length the data claims.
 		for size := 4 * len(packed); ; size *= 2 {
@@ -135,7 +142,10 @@ func (r *records) close() {
 	if r.stream != nil {
 		_ = r.stream.Close() // it only returns a decoder to its pool
 	}
-	r.stream, r.left = nil, 0
+	if r.buffer != nil {
+		unpackBuffers.Put(new(r.buffer))
+	}
+	r.stream, r.left, r.window, r.buffer = nil, 0, nil, nil
 }
 
 // fill makes the window hold n bytes, or all that is left.
