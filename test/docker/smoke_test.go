@@ -64,7 +64,7 @@ func TestStack(t *testing.T) {
 	u.awaitResults()
 
 	t.Log("down and up, with input that no aggregator has seen")
-	u.compose("stop", "aggregator", "page")
+	u.stop(60, "aggregator", "page")
 	u.post()
 	u.compose("down")
 	if err := os.RemoveAll(u.results); err != nil {

@@ -64,6 +64,7 @@ func newStack(t *testing.T) *stack {
 		if t.Failed() {
 			t.Log(s.compose("--profile", "demo", "logs", "--tail", "40"))
 		}
+		s.stop(0)
 		s.compose("--profile", "demo", "down", "--volumes", "--timeout", "0")
 		s.docker("", "image", "rm", "--force", "--no-prune", name) // its layers speed up the next run
 	})
@@ -92,7 +93,16 @@ func (s *stack) compose(args ...string) string {
 
 func (s *stack) containers(services ...string) []string {
 	s.t.Helper()
-	return strings.Fields(s.compose(append([]string{"ps", "--quiet"}, services...)...))
+	return strings.Fields(s.compose(append([]string{"--profile", "demo", "ps", "--quiet"}, services...)...))
+}
+
+// stop ends the containers of some services, or of all, one at a time: Docker 20.10 can deadlock when several leave a
+// network at once.
+func (s *stack) stop(graceSeconds int, services ...string) {
+	s.t.Helper()
+	for _, container := range s.containers(services...) {
+		s.docker("", "stop", "-t", strconv.Itoa(graceSeconds), container)
+	}
 }
 
 // request returns the body of a successful answer.
