@@ -32,6 +32,7 @@ type network struct {
 	ctx       context.Context
 	listeners []net.Listener
 	tasks     sync.WaitGroup
+	throttled sync.Map // the client ids whose writes a broker has throttled
 
 	mu      sync.Mutex
 	armed   []*trap
@@ -87,7 +88,9 @@ func (n *network) relay(client net.Conn, node int, addr string) {
 			open = t.spring(l, request)
 			t.sprung.Store(true)
 		default:
-			open = l.answer(l.ask(request))
+			reply := l.ask(request)
+			n.noteThrottle(request, reply)
+			open = l.answer(reply)
 		}
 	}
 }
@@ -104,6 +107,16 @@ func (n *network) inspect(node int, request []byte) (_ *trap, dropped bool) {
 		}
 	}
 	return nil, n.dropped != nil && n.dropped(node, key)
+}
+
+// noteThrottle sees every reply, since a sample would mostly be of the first write after a pause, which is not throttled.
+func (n *network) noteThrottle(request, reply []byte) {
+	if key, clientID, _ := splitRequest(request); key == kmsg.Produce && reply != nil && strings.HasPrefix(clientID, "ordertally-") {
+		response := &kmsg.ProduceResponse{Version: int16(binary.BigEndian.Uint16(request[6:]))}
+		if response.ReadFrom(reply[8:]) == nil && response.ThrottleMillis > 0 {
+			n.throttled.Store(clientID, true)
+		}
+	}
 }
 
 func (n *network) drop(which func(node int, key kmsg.Key) bool) {

@@ -4,13 +4,12 @@ package chaos
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // quotas are in bytes a second. Under a lower one on reads, Kafka would never hand out the larger batches.
@@ -31,6 +30,7 @@ func (r *round) underQuota(also func(), rates ...string) {
 	var entries []kadm.AlterClientQuotaEntry
 	for _, m := range r.members {
 		id := fmt.Sprintf("ordertally-%s-%d", must(os.Hostname()), m.Pid())
+		r.cluster.network.throttled.Delete(id) // by an earlier quota
 		entries = append(entries, kadm.AlterClientQuotaEntry{Entity: kadm.ClientQuotaEntity{{Type: "client-id", Name: &id}}})
 	}
 	limit := func(lift bool) {
@@ -49,14 +49,11 @@ func (r *round) underQuota(also func(), rates ...string) {
 		})
 	}
 	limit(false)
-	r.await("the broker to throttle", func() (throttled bool) {
-		r.trap(kmsg.Produce, func(l link, request []byte) bool {
-			reply := l.ask(request)
-			response := &kmsg.ProduceResponse{Version: int16(binary.BigEndian.Uint16(request[6:]))}
-			throttled = reply != nil && response.ReadFrom(reply[8:]) == nil && response.ThrottleMillis > 0
-			return l.answer(reply)
+	r.await("the broker to throttle", func() bool {
+		return slices.ContainsFunc(entries, func(entry kadm.AlterClientQuotaEntry) bool {
+			_, throttled := r.cluster.network.throttled.Load(*entry.Entity[0].Name)
+			return throttled
 		})
-		return throttled
 	})
 	also()
 	r.outage = r.recover()
