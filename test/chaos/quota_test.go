@@ -8,12 +8,16 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 )
 
 // quotas are in bytes a second. Under a lower one on reads, Kafka would never hand out the larger batches.
 var quotas = map[string]float64{"producer_byte_rate": 8 << 10, "consumer_byte_rate": 100 << 10}
+
+// quotaWindow is how far back Kafka looks when it measures a client's rate.
+const quotaWindow = 11 * time.Second
 
 func quotaFaults() []fault {
 	return []fault{
@@ -48,7 +52,11 @@ func (r *round) underQuota(also func(), rates ...string) {
 			return err
 		})
 	}
+	// Kafka would count what was written just before the quota against it, and begin with a pause of minutes.
+	r.load.sending.shut()
+	time.Sleep(quotaWindow)
 	limit(false)
+	r.load.sending.open()
 	r.await("the broker to throttle", func() bool {
 		return slices.ContainsFunc(entries, func(entry kadm.AlterClientQuotaEntry) bool {
 			_, throttled := r.cluster.network.throttled.Load(*entry.Entity[0].Name)
