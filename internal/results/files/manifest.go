@@ -33,8 +33,9 @@ type entry struct {
 }
 
 // readManifest returns the zero manifest for a folder that has none.
-func readManifest(dir string) (manifest, error) {
-	path := filepath.Join(dir, manifestName)
+func readManifest(dir string) (manifest, error) { return manifestAt(filepath.Join(dir, manifestName)) }
+
+func manifestAt(path string) (manifest, error) {
 	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return manifest{}, nil

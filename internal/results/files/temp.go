@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -65,6 +66,22 @@ func publish(dir string, names ...string) error {
 		}
 	}
 	return nil
+}
+
+// settle clears away a write that was cut short. If that has put a file in place, its manifest follows: the one before
+// would let a writer with older offsets replace the file. The files that it did not get to then count as damaged.
+func settle(dir string) error {
+	old, err := readManifest(dir)
+	if err != nil {
+		return err
+	}
+	inPlace := func(e entry) bool { return !slices.Contains(old.Files, e) && e.matches(filepath.Join(dir, e.Name)) }
+	if next, torn := manifestAt(tempPath(dir, manifestName)); torn == nil && slices.ContainsFunc(next.Files, inPlace) {
+		if err := publish(dir, manifestName); err != nil {
+			return err
+		}
+	}
+	return removeTemps(dir)
 }
 
 func removeTemps(dir string) error {

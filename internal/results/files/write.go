@@ -55,7 +55,7 @@ func write(ctx context.Context, dir string, format Format, source Source) error 
 	}
 	defer func() { _ = lock.Unlock() }()
 
-	if err := removeTemps(dir); err != nil {
+	if err := settle(dir); err != nil {
 		return err
 	}
 	found, err := readManifest(dir)
@@ -77,7 +77,7 @@ func write(ctx context.Context, dir string, format Format, source Source) error 
 		return err
 	}
 	if err := replace(ctx, dir, next, due); err != nil {
-		return errors.Join(err, removeTemps(dir))
+		return errors.Join(err, settle(dir))
 	}
 	return behind
 }

@@ -197,6 +197,7 @@ func TestDamageIsRepaired(t *testing.T) {
 		must(t, Write(t.Context(), dir, Hadoop, labelled("OLD", at, at)))
 		must(t, damage(dir))
 		must(t, os.WriteFile(tempPath(dir, name), []byte("a killed writer's"), 0o666))
+		must(t, os.WriteFile(tempPath(dir, manifestName), []byte(`{"version":1,"fo`), 0o666))
 		if err := Write(t.Context(), dir, Hadoop, labelled("OLDER", []int64{4}, at)); !errors.Is(err, ErrBehind) {
 			t.Errorf("%s: an older source got %v", what, err)
 		}
@@ -214,6 +215,45 @@ func TestFailureLeavesTheOldFiles(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	wantFolder(t, dir, "OLD", "OLD")
+}
+
+func TestAWriterKilledAmidItsRenamesIsNotUndone(t *testing.T) {
+	names := []string{"max-cost.csv", "address-totals.csv", manifestName}
+	for renamed, c := range []struct {
+		err  error
+		want string
+	}{{nil, "MIDDLE"}, {ErrBehind, "NEWEST"}, {nil, "NEWEST"}} {
+		dir, killed := t.TempDir(), t.TempDir()
+		must(t, Write(t.Context(), dir, CSV, labelled("OLD", []int64{1}, []int64{1})))
+		must(t, Write(t.Context(), killed, CSV, labelled("NEWEST", []int64{3}, []int64{3})))
+		for _, name := range names {
+			must(t, os.Rename(filepath.Join(killed, name), tempPath(dir, name)))
+		}
+		must(t, publish(dir, names[:renamed]...))
+
+		err := Write(t.Context(), dir, CSV, labelled("MIDDLE", []int64{2}, []int64{2}))
+		if got := read(t, dir, names[0]); !errors.Is(err, c.err) || !strings.Contains(got, c.want) {
+			t.Errorf("after %d renames: got %q and %v, want %s and %v", renamed, got, err, c.want, c.err)
+		}
+		must(t, Write(t.Context(), dir, CSV, labelled("NEWEST", []int64{3}, []int64{3})))
+		wantFolder(t, dir, "NEWEST", "NEWEST")
+	}
+}
+
+func TestAWriterWhoseSecondRenameFailsIsNotUndone(t *testing.T) {
+	dir := t.TempDir()
+	obstacle := filepath.Join(dir, "address-totals.csv")
+	must(t, os.Mkdir(obstacle, 0o777))
+	if Write(t.Context(), dir, CSV, labelled("NEWEST", []int64{3}, []int64{3})) == nil {
+		t.Fatal("a folder was replaced by a file")
+	}
+	must(t, os.Remove(obstacle))
+	err := Write(t.Context(), dir, CSV, labelled("OLDER", []int64{2}, []int64{2}))
+	if got := read(t, dir, "max-cost.csv"); !errors.Is(err, ErrBehind) || !strings.Contains(got, "NEWEST") {
+		t.Errorf("got %q and %v", got, err)
+	}
+	must(t, Write(t.Context(), dir, CSV, labelled("NEWEST", []int64{3}, []int64{3})))
+	wantFolder(t, dir, "NEWEST", "NEWEST")
 }
 
 func TestWriterWaitsForTheLock(t *testing.T) {
