@@ -79,7 +79,9 @@ func (m *member) copyOffsets(ctx context.Context, copied string) string {
 	now := fmt.Sprint(g.ID, g.MemberID, positions, notes)
 	if now != copied {
 		if err := m.pipeline.Client.CommitOffsets(ctx, *g, positions, notes); err != nil {
-			m.Log.Debug("cannot copy the positions to the group", "error", err)
+			if ctx.Err() == nil {
+				m.Log.Debug("cannot copy the positions to the group", "error", err)
+			}
 			return ""
 		}
 	}

@@ -57,7 +57,7 @@ func (m *member) run(ctx context.Context) error {
 	client, names := m.pipeline.Client, m.pipeline.Names
 	last := m.lastSeat()
 	if last.ID != "" {
-		if err := client.Evict(ctx, names.Group(), last.ID); err != nil {
+		if err := client.Evict(ctx, names.Group(), last.ID); err != nil && ctx.Err() == nil {
 			m.Log.Debug("the last holder of the state folder must time out of the group", "error", err)
 		}
 	}
