@@ -36,7 +36,7 @@ by_faults "fencing" internal/aggregator/shard.go \
 by_faults "the abort filter" internal/kafka/cursor.go 's/&& c.aborting\[batch.ProducerID\]:/\&\& false:/' 'SIGKILL at a random time'
 by_faults "the stored positions" internal/aggregator/restore.go 's/var replayed int64/checkpoint.Positions = nil; &/' 'SIGKILL of every'
 
-by_lost_tails "leader epochs and stamps" internal/kafka/reader.go 's/p.LastFetchedEpoch = c.epoch/p.LastFetchedEpoch = -1/; s/c.doubted && c.replaced(p)/& \&\& false/'
+by_lost_tails "leader epochs and stamps" internal/kafka/fetch.go 's/p.LastFetchedEpoch = c.epoch/p.LastFetchedEpoch = -1/; s/c.doubted && c.replaced(p)/& \&\& false/'
 by_lost_tails "the checkpoint's digest" internal/aggregator/restore.go 's/\*checkpoint.Digest != digest {/false {/'
 by_test "the shuffle's receipts" internal/tally/relay.go 's/if f.config.Format == FirstFormat {/if true {/' internal/tally TestForwardsThatNeverArriveAreMissed
 by_lost_tails "the check after an election" internal/aggregator/shard.go 's/(written...) == elections {/(written...) >= elections {/'
