@@ -68,20 +68,23 @@ func publish(dir string, names ...string) error {
 	return nil
 }
 
-// settle clears away a write that was cut short. If that has put a file in place, its manifest follows: the one before
-// would let a writer with older offsets replace the file. The files that it did not get to then count as damaged.
-func settle(dir string) error {
+// settle clears away a write that was cut short, and returns the folder's manifest. If that write has put a file in
+// place, its manifest follows: the one before would let a writer with older offsets replace the file. The files that it
+// did not get to then count as damaged.
+func settle(dir string) (manifest, error) {
 	old, err := readManifest(dir)
 	if err != nil {
-		return err
+		return manifest{}, err
 	}
 	inPlace := func(e entry) bool { return !slices.Contains(old.Files, e) && e.matches(filepath.Join(dir, e.Name)) }
-	if next, torn := manifestAt(tempPath(dir, manifestName)); torn == nil && slices.ContainsFunc(next.Files, inPlace) {
-		if err := publish(dir, manifestName); err != nil {
-			return err
-		}
+	next, torn := manifestAt(tempPath(dir, manifestName))
+	if torn != nil || !slices.ContainsFunc(next.Files, inPlace) {
+		return old, removeTemps(dir)
 	}
-	return removeTemps(dir)
+	if err := publish(dir, manifestName); err != nil {
+		return manifest{}, err
+	}
+	return next, removeTemps(dir)
 }
 
 func removeTemps(dir string) error {

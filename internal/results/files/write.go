@@ -55,10 +55,7 @@ func write(ctx context.Context, dir string, format Format, source Source) error 
 	}
 	defer func() { _ = lock.Unlock() }()
 
-	if err := settle(dir); err != nil {
-		return err
-	}
-	found, err := readManifest(dir)
+	found, err := settle(dir)
 	if err != nil {
 		return err
 	}
@@ -77,7 +74,8 @@ func write(ctx context.Context, dir string, format Format, source Source) error 
 		return err
 	}
 	if err := replace(ctx, dir, next, due); err != nil {
-		return errors.Join(err, settle(dir))
+		_, unsettled := settle(dir)
+		return errors.Join(err, unsettled)
 	}
 	return behind
 }
