@@ -50,7 +50,7 @@ func create(ctx context.Context, client *kafka.Client, names Names, options Opti
 	}
 	first := &settings{Generation: 1, Shards: shards, Currency: options.Currency, Orders: names.orders(), Items: names.items()}
 	first.Features = features
-	return first.finish(ctx, client, names, inputs, nil, false)
+	return first.finish(ctx, client, names, inputs, nil)
 }
 
 func (o Options) warnOfOneShard(shards int32, orders kafka.Topic) {
@@ -60,8 +60,9 @@ func (o Options) warnOfOneShard(shards int32, orders kafka.Topic) {
 	}
 }
 
-// finish records the generation as ready, with the backup in it if there is one. The derived topics must be there, and empty.
-func (s *settings) finish(ctx context.Context, client *kafka.Client, names Names, inputs Inputs, from *Backup, force bool) error {
+// finish records the generation as ready. The derived topics must be there, and empty. If there is a last step, it gets
+// them once the generation's starts are settled, and before any aggregator can begin.
+func (s *settings) finish(ctx context.Context, client *kafka.Client, names Names, inputs Inputs, last func(derived map[string]kafka.Topic) error) error {
 	topics, err := client.Topics(ctx, names.derived()...)
 	if err != nil {
 		return err
@@ -92,8 +93,8 @@ func (s *settings) finish(ctx context.Context, client *kafka.Client, names Names
 		return err
 	}
 	s.Ready, s.ID, s.Starts, s.Rebuild = true, rand.Text(), starts.ByTopic(), nil
-	if from != nil {
-		if err := s.seed(ctx, client, names, topics, inputs, from, force); err != nil {
+	if last != nil {
+		if err := last(topics); err != nil {
 			return err
 		}
 	}

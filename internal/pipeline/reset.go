@@ -130,7 +130,19 @@ func reset(ctx context.Context, client *kafka.Client, names Names, options Optio
 	if err != nil {
 		return err
 	}
-	if err := next.finish(ctx, client, names, inputs, options.From, force); err != nil {
+	begun := *next
+	err = next.finish(ctx, client, names, inputs, func(derived map[string]kafka.Topic) error {
+		// Input may have gone since the first check, and the new starts would hide that from every aggregator.
+		now := map[string]kafka.Topic{inputs.Orders.Name: inputs.Orders, inputs.Items.Name: inputs.Items}
+		if err := begun.checkLosses(ctx, client, names, features, options, now, force); err != nil {
+			return fmt.Errorf("the reset is not finished: %w", err)
+		}
+		if options.From == nil {
+			return nil
+		}
+		return next.seed(ctx, client, names, derived, inputs, options.From, force)
+	})
+	if err != nil {
 		return err
 	}
 	if p, err := Open(ctx, client, names); err == nil { // the reset is done either way
@@ -169,6 +181,8 @@ func (s *settings) checkLosses(ctx context.Context, client *kafka.Client, names 
 		return nil
 	case from != nil:
 		return from.checkInput(ctx, client, names, topics, "the backup's positions no longer apply, and orders since it may be lost. Use a newer backup, or add --force to go on with the input that there is")
+	case !s.Ready: // it is too late to make a backup
+		return s.checkInput(ctx, client, topics, "results rebuilt from the rest would leave out orders. Add --from FILE if you have a backup, or --force to rebuild without them")
 	}
 	return s.checkInput(ctx, client, topics, "results rebuilt from the rest would leave out orders. Keep them with `aggregator backup FILE` and then `aggregator reset --yes --from FILE`, or add --force to rebuild without them")
 }

@@ -19,11 +19,16 @@ import (
 	"github.com/ordertally/ordertally/internal/testkit/workload"
 )
 
-// killedAt runs an aggregator command that kills itself at a step.
+// startWithFailpoint starts an aggregator command that kills or freezes itself at a step.
+func (p *pipeline) startWithFailpoint(failpoint string, args ...string) *binaries.Command {
+	p.t.Helper()
+	writeFile(p.t, p.path("failpoint"), failpoint)
+	return p.StartFrom(binaries.FailpointsDir(p.t), "aggregator", append(args, "--brokers", p.broker, "--prefix", p.prefix)...)
+}
+
 func (p *pipeline) killedAt(step string, args ...string) {
 	p.t.Helper()
-	writeFile(p.t, p.path("failpoint"), "kill "+step)
-	p.StartFrom(binaries.FailpointsDir(p.t), "aggregator", append(args, "--brokers", p.broker, "--prefix", p.prefix)...).Expect(-1)
+	p.startWithFailpoint("kill "+step, args...).Expect(-1)
 }
 
 // expireToBackup deletes the input before the positions that the last backup has noted.
@@ -154,10 +159,7 @@ func TestABackupThatCannotServeIsRefusedBeforeAnythingChanges(t *testing.T) {
 	p.start("aggregator", "backup", "newer").Expect(exitDone)
 	p.expireToBackup()
 	refused("saved", "--force")
-	p.Admin("the input to go", func(ctx context.Context, admin *kadm.Client) error {
-		_, err := admin.DeleteTopic(ctx, p.orders)
-		return err
-	})
+	p.DeleteTopic(p.orders)
 	refused("newer", "positions no longer apply")
 	p.start("aggregator", "reset", "--yes", "--from", "newer", "--force").Expect(exitDone)
 	producer = p.Producer()

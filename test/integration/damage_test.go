@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/ordertally/ordertally/internal/testkit/binaries"
 	"github.com/ordertally/ordertally/internal/testkit/oracle"
 	"github.com/ordertally/ordertally/internal/testkit/witness"
 	"github.com/ordertally/ordertally/internal/testkit/workload"
@@ -24,12 +26,13 @@ func tallied(t *testing.T) (*pipeline, *workload.Generator) {
 	return p, g
 }
 
-func (p *pipeline) deleteTopic(topic string) {
-	p.Admin("the deletion of "+topic, func(ctx context.Context, admin *kadm.Client) error {
-		if _, err := admin.DeleteTopic(ctx, topic); !errors.Is(err, kerr.UnknownTopicOrPartition) {
-			return fmt.Errorf("it is not known to be gone: %w", err)
-		}
-		return nil
+// expireOrders deletes all that the first partition of the orders holds.
+func (p *pipeline) expireOrders() {
+	offsets := kadm.Offsets{}
+	offsets.AddOffset(p.orders, 0, p.Ends(p.orders)[0], -1)
+	p.Admin("the expiry", func(ctx context.Context, admin *kadm.Client) error {
+		deleted, err := admin.DeleteRecords(ctx, offsets)
+		return errors.Join(err, deleted.Error())
 	})
 }
 
@@ -48,7 +51,7 @@ func TestALostTopicStopsThePipelineUntilItIsReset(t *testing.T) {
 			p, g := tallied(t)
 			topic := p.prefix + "." + c.topic
 			damage := func() {
-				if p.deleteTopic(topic); c.recreate {
+				if p.DeleteTopic(topic); c.recreate {
 					p.CreateTopic(topic, 2, nil)
 				}
 			}
@@ -81,25 +84,59 @@ func TestALostTopicStopsThePipelineUntilItIsReset(t *testing.T) {
 func TestInputLostToRetentionIsNeverSkipped(t *testing.T) {
 	t.Parallel()
 	p, g := tallied(t)
-	expire := func() {
-		offsets := kadm.Offsets{}
-		offsets.AddOffset(p.orders, 0, p.Ends(p.orders)[0], -1)
-		p.Admin("the expiry", func(ctx context.Context, admin *kadm.Client) error {
-			deleted, err := admin.DeleteRecords(ctx, offsets)
-			return errors.Join(err, deleted.Error())
-		})
-	}
-	expire() // what has been read may go
+	p.expireOrders() // what has been read may go
 	p.feed(p.Producer(), g, 50)
 	p.catchUp().Expect(exitDone)
 	p.expectResults()
 
 	p.Producer().Send(p.orders, orderMessages(g.Orders(50)))
-	expire()
+	p.expireOrders()
 	expectContains(t, "the error", p.catchUp().Expect(exitFailed).Stderr(), p.orders+"[0]", "lost before it was read", "--force")
 	expectContains(t, "the refusal", p.start("aggregator", "reset", "--yes").Expect(exitFailed).Stderr(), "are gone", "--force")
 	p.start("aggregator", "reset", "--yes", "--force").Expect(exitDone)
 	p.catchUp().Expect(exitDone)
+}
+
+func TestInputLostDuringAResetIsNeverSkipped(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ loss, from string }{{"are gone", ""}, {"was deleted", ""}, {"are gone", "saved"}, {"was deleted", "saved"}} {
+		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
+			t.Parallel()
+			p, g := tallied(t)
+			args := []string{"reset", "--yes"}
+			if c.from != "" {
+				p.start("aggregator", "backup", c.from).Expect(exitDone)
+				p.feed(p.Producer(), g, 50)
+				args = append(args, "--from", c.from)
+			}
+			reset := p.startWithFailpoint("freeze reset-deleted", args...)
+			p.await("the reset to be frozen", []*binaries.Command{reset}, func() error {
+				if _, err := os.Stat(p.path("failpoint")); err == nil {
+					return errors.New("the failpoint is not reached")
+				}
+				return nil
+			})
+			if c.loss == "are gone" {
+				p.expireOrders()
+			} else {
+				p.DeleteTopic(p.orders)
+			}
+			p.await("the reset to end", nil, func() error {
+				if !reset.Exited() { // it claims the failpoint before it freezes, so one signal may come too soon
+					return errors.Join(errors.New("it still runs"), reset.Signal(syscall.SIGCONT))
+				}
+				return nil
+			})
+			expectContains(t, "the error", reset.Expect(exitFailed).Stderr(), p.orders, c.loss, "not finished", "--force")
+			if strings.Contains(reset.Stderr(), "aggregator backup") {
+				t.Error("it offers a backup of the state that it has deleted")
+			}
+			p.catchUp().Expect(exitFailed)
+			expectContains(t, "the refusal", p.start("aggregator", args...).Expect(exitFailed).Stderr(), c.loss)
+			p.start("aggregator", append(args, "--force")...).Expect(exitDone)
+			p.catchUp().Expect(exitDone)
+		})
+	}
 }
 
 func TestAForeignRecordInAnOwnTopicStopsThePipeline(t *testing.T) {

@@ -2,7 +2,9 @@
 package witness
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -35,6 +37,23 @@ func (w *Witness) CreateTopic(topic string, partitions int, settings map[string]
 		return err
 	}))
 	w.Ends(topic)
+}
+
+// DeleteTopic deletes a topic and waits until the broker knows: the controller answers before that.
+func (w *Witness) DeleteTopic(topic string) {
+	w.t.Helper()
+	var id kadm.TopicID // a client may create another of that name
+	w.await("the deletion of "+topic, func(ctx context.Context, admin *kadm.Client) error {
+		listed, err := admin.ListTopics(ctx)
+		if err != nil {
+			return err
+		}
+		if id = cmp.Or(id, listed[topic].ID); !listed.Has(topic) || listed[topic].ID != id {
+			return nil
+		}
+		_, err = admin.DeleteTopic(ctx, topic)
+		return errors.Join(errors.New("it was still listed"), err)
+	})
 }
 
 // Ends returns the high watermark of each partition, waiting for the topic to exist.
