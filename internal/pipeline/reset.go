@@ -130,7 +130,7 @@ func reset(ctx context.Context, client *kafka.Client, names Names, options Optio
 	if err != nil {
 		return err
 	}
-	begun := *next
+	begun := *next // finish replaces the topic ids and starts that the input is held to
 	err = next.finish(ctx, client, names, inputs, func(derived map[string]kafka.Topic) error {
 		// Input may have gone since the first check, and the new starts would hide that from every aggregator.
 		now := map[string]kafka.Topic{inputs.Orders.Name: inputs.Orders, inputs.Items.Name: inputs.Items}
@@ -181,10 +181,12 @@ func (s *settings) checkLosses(ctx context.Context, client *kafka.Client, names 
 		return nil
 	case from != nil:
 		return from.checkInput(ctx, client, names, topics, "the backup's positions no longer apply, and orders since it may be lost. Use a newer backup, or add --force to go on with the input that there is")
-	case !s.Ready: // it is too late to make a backup
-		return s.checkInput(ctx, client, topics, "results rebuilt from the rest would leave out orders. Add --from FILE if you have a backup, or --force to rebuild without them")
 	}
-	return s.checkInput(ctx, client, topics, "results rebuilt from the rest would leave out orders. Keep them with `aggregator backup FILE` and then `aggregator reset --yes --from FILE`, or add --force to rebuild without them")
+	advice := "Keep them with `aggregator backup FILE` and then `aggregator reset --yes --from FILE`, or add --force to rebuild without them"
+	if !s.Ready { // it is too late to make a backup
+		advice = "Add --from FILE if you have a backup, or --force to rebuild without them"
+	}
+	return s.checkInput(ctx, client, topics, "results rebuilt from the rest would leave out orders. "+advice)
 }
 
 func (s *settings) checkInput(ctx context.Context, client *kafka.Client, topics map[string]kafka.Topic, advice string) error {

@@ -26,10 +26,10 @@ func tallied(t *testing.T) (*pipeline, *workload.Generator) {
 	return p, g
 }
 
-// expireOrders deletes all that the first partition of the orders holds.
-func (p *pipeline) expireOrders() {
+// expireOrders deletes what the first partition of the orders holds before an offset.
+func (p *pipeline) expireOrders(before int64) {
 	offsets := kadm.Offsets{}
-	offsets.AddOffset(p.orders, 0, p.Ends(p.orders)[0], -1)
+	offsets.AddOffset(p.orders, 0, before, -1)
 	p.Admin("the expiry", func(ctx context.Context, admin *kadm.Client) error {
 		deleted, err := admin.DeleteRecords(ctx, offsets)
 		return errors.Join(err, deleted.Error())
@@ -84,13 +84,13 @@ func TestALostTopicStopsThePipelineUntilItIsReset(t *testing.T) {
 func TestInputLostToRetentionIsNeverSkipped(t *testing.T) {
 	t.Parallel()
 	p, g := tallied(t)
-	p.expireOrders() // what has been read may go
+	p.expireOrders(p.Ends(p.orders)[0]) // what has been read may go
 	p.feed(p.Producer(), g, 50)
 	p.catchUp().Expect(exitDone)
 	p.expectResults()
 
 	p.Producer().Send(p.orders, orderMessages(g.Orders(50)))
-	p.expireOrders()
+	p.expireOrders(p.Ends(p.orders)[0])
 	expectContains(t, "the error", p.catchUp().Expect(exitFailed).Stderr(), p.orders+"[0]", "lost before it was read", "--force")
 	expectContains(t, "the refusal", p.start("aggregator", "reset", "--yes").Expect(exitFailed).Stderr(), "are gone", "--force")
 	p.start("aggregator", "reset", "--yes", "--force").Expect(exitDone)
@@ -117,7 +117,7 @@ func TestInputLostDuringAResetIsNeverSkipped(t *testing.T) {
 				return nil
 			})
 			if c.loss == "are gone" {
-				p.expireOrders()
+				p.expireOrders(p.Ends(p.orders)[0])
 			} else {
 				p.DeleteTopic(p.orders)
 			}

@@ -1,15 +1,12 @@
 package integration
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/ordertally/ordertally/internal/testkit/oracle"
@@ -82,12 +79,7 @@ func TestVerify(t *testing.T) {
 	p.Producer().Send(p.prefix+".address-totals", []witness.Message{{Key: []byte("new"), Value: []byte(`{"address":"new","total":"2.01","orders":1,"paid":"0","refund":"0"}`)}})
 	verify(exitFailed, `"new" has 1 orders, total 2.01, paid 0, refund 0; the input gives 1 orders, total 2, paid`, "1 results differ")
 
-	offsets := kadm.Offsets{}
-	offsets.AddOffset(p.orders, 0, 1, -1)
-	p.Admin("the expiry", func(ctx context.Context, admin *kadm.Client) error {
-		deleted, err := admin.DeleteRecords(ctx, offsets)
-		return errors.Join(err, deleted.Error())
-	})
+	p.expireOrders(1)
 	verify(exitFailed, "no longer complete")
 }
 
