@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/ordertally/ordertally/internal/files/cell"
+	"github.com/ordertally/ordertally/internal/cell"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source/plain"
 	"github.com/ordertally/ordertally/internal/tally"

@@ -41,7 +41,7 @@ var layers = [][]string{
 	{"internal/results/view", "internal/files/mapping", "internal/publish"},
 	{"internal/source/guess"},
 	{"internal/source"},
-	{"internal/changelog", "internal/files/cell", "internal/files/rows", "internal/source/plain"},
+	{"internal/changelog", "internal/cell", "internal/files/rows", "internal/source/plain"},
 	{"internal/pipeline"},
 	{"internal/tally"},
 	{"pkg/order"},

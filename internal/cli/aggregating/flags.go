@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/ordertally/ordertally/internal/aggregator"
+	"github.com/ordertally/ordertally/internal/cell"
 	"github.com/ordertally/ordertally/internal/cli"
-	"github.com/ordertally/ordertally/internal/files/cell"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/results/files"
 	"github.com/ordertally/ordertally/pkg/order"

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ordertally/ordertally/internal/files/cell"
+	"github.com/ordertally/ordertally/internal/cell"
 )
 
 // Batch is the files of one run, surveyed.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unique"
 
-	"github.com/ordertally/ordertally/internal/files/cell"
+	"github.com/ordertally/ordertally/internal/cell"
 )
 
 // currencies notices a second currency.

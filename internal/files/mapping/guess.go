@@ -7,7 +7,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
-	"github.com/ordertally/ordertally/internal/files/cell"
+	"github.com/ordertally/ordertally/internal/cell"
 )
 
 // These parts of headers only rank what is proposed to the user. No column is read because of them.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/ordertally/ordertally/internal/files/cell"
+	"github.com/ordertally/ordertally/internal/cell"
 	"github.com/ordertally/ordertally/internal/files/rows"
 	"github.com/ordertally/ordertally/internal/jsonscan"
 	"github.com/ordertally/ordertally/pkg/order"

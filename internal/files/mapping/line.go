@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ordertally/ordertally/internal/files/cell"
+	"github.com/ordertally/ordertally/internal/cell"
 	"github.com/ordertally/ordertally/internal/files/rows"
 	"github.com/ordertally/ordertally/pkg/order"
 )

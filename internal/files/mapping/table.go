@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ordertally/ordertally/internal/files/cell"
+	"github.com/ordertally/ordertally/internal/cell"
 	"github.com/ordertally/ordertally/internal/files/rows"
 )
 

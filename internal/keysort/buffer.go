@@ -1,0 +1,65 @@
+package keysort
+
+import "iter"
+
+// Buffer holds many pairs of a key and a value in one piece of memory, which the garbage collector need not look into.
+// Each pair also has a tag, whose meaning is the caller's. The zero value is an empty buffer.
+//
+//	data:  key value key value …
+//	pairs: where each key starts, where its value starts, and where that ends
+type Buffer struct {
+	data   []byte
+	pairs  []pair
+	sorter Sorter[[]byte]
+}
+
+type pair struct{ tag, start, split, end int32 }
+
+// Pair is a key and its value, as a buffer holds them. An empty value is nil.
+type Pair struct{ Key, Value []byte }
+
+// Add copies a pair to the end of the buffer. The key is the prefix followed by key.
+func Add[K string | []byte](b *Buffer, tag int32, prefix string, key K, value []byte) {
+	start := len(b.data)
+	b.data = append(append(append(b.data, prefix...), key...), value...)
+	b.pairs = append(b.pairs, pair{tag, int32(start), int32(len(b.data) - len(value)), int32(len(b.data))})
+}
+
+// Reset empties the buffer, and keeps its memory.
+func (b *Buffer) Reset() { b.data, b.pairs = b.data[:0], b.pairs[:0] }
+
+// Len returns the number of pairs.
+func (b *Buffer) Len() int { return len(b.pairs) }
+
+// Bytes returns the size of all the keys and values.
+func (b *Buffer) Bytes() int { return len(b.data) }
+
+// Key returns the key of the pair that was added at a place, counted from 0.
+func (b *Buffer) Key(place int32) []byte {
+	p := b.pairs[place]
+	return b.data[p.start:p.split:p.split]
+}
+
+// At returns the pair that was added at a place.
+func (b *Buffer) At(place int32) Pair {
+	p := b.pairs[place]
+	if p.split == p.end {
+		return Pair{Key: b.data[p.start:p.split:p.split]}
+	}
+	return Pair{b.data[p.start:p.split:p.split], b.data[p.split:p.end:p.end]}
+}
+
+// All yields each pair with its tag, in the order in which they were added.
+func (b *Buffer) All() iter.Seq2[int32, Pair] {
+	return func(yield func(int32, Pair) bool) {
+		for place, p := range b.pairs {
+			if !yield(p.tag, b.At(int32(place))) {
+				return
+			}
+		}
+	}
+}
+
+// Sorted returns the places in the order of their keys, and those of equal keys in the order in which they were added.
+// The result is valid until the next call.
+func (b *Buffer) Sorted() []Entry { return b.sorter.Sort(len(b.pairs), b.Key) }
