@@ -27,13 +27,16 @@ func (s *sinkCommand) Run(ctx context.Context, shared *commands, log *slog.Logge
 	if err != nil {
 		return err
 	}
-	client, err := shared.Stream(ctx, shared.Names)
-	if ctx.Err() != nil && err != nil && !s.UntilCaughtUp {
+	client, err := shared.Client()
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	if err := client.Reach(ctx, options.Names.DeadLetters()); ctx.Err() != nil && !s.UntilCaughtUp {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	defer client.Close()
 	sink := postgres.New(client, options)
 	if s.HTTP == "" {
 		return sink.Run(ctx)
@@ -50,7 +53,8 @@ func (s *sinkCommand) Run(ctx context.Context, shared *commands, log *slog.Logge
 
 func (s *sinkCommand) options(shared *commands, log *slog.Logger) (options postgres.Options, err error) {
 	options = postgres.Options{
-		Prefix: shared.Prefix, Schema: cmp.Or(s.PostgresSchema, shared.Prefix), UntilCaughtUp: s.UntilCaughtUp, Timeout: shared.Timeout, Log: log,
+		Names: shared.Names.Names(), Schema: cmp.Or(s.PostgresSchema, shared.Prefix),
+		UntilCaughtUp: s.UntilCaughtUp, Timeout: shared.Timeout, Log: log,
 	}
 	place, address := "--postgres", s.Postgres
 	if address == "" {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 
 	"github.com/ordertally/ordertally/internal/cli"
@@ -31,5 +32,8 @@ func (d *demoCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer client.Close()
-	return demo.Run(ctx, client, d.Rate, os.Stdout)
+	if err := client.EnsureTopics(ctx); err != nil {
+		return fmt.Errorf("publish the samples: %w", err)
+	}
+	return demo.Run(ctx, client, client.Topics().Orders, d.Rate, os.Stdout)
 }

@@ -63,6 +63,7 @@ func (c *cursor) deliver(budget int, visit func(*Record) error) (used int, err e
 		}
 		batch := &c.records.batch
 		record.Transactional = batch.Attributes&attributeTransactional != 0
+		record.LeaderEpoch = batch.PartitionLeaderEpoch
 		size, err := c.records.next(&record)
 		if err != nil {
 			// The checksum was right, so it was written this way and no second fetch would mend it.

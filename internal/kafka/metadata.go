@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -201,4 +202,14 @@ func byTopic(partitions []Partition) map[string][]int32 {
 		topics[p.Topic] = append(topics[p.Topic], p.Index)
 	}
 	return topics
+}
+
+// Reach returns once a broker has answered a question about a topic. A refusal is an answer too, since the user may not
+// be allowed to see that topic.
+func (c *Client) Reach(ctx context.Context, topic string) error {
+	_, err := c.Topics(ctx, topic)
+	if _, answered := errors.AsType[*RefusedError](err); answered {
+		return nil
+	}
+	return err
 }

@@ -34,6 +34,7 @@ var unpackBuffers = sync.Pool{New: func() any { return new([]byte) }}
 type Record struct {
 	Partition     Partition
 	Offset        int64
+	LeaderEpoch   int32 // of the leader that wrote it to the log
 	Timestamp     int64 // Unix milliseconds, or -1
 	Key, Value    []byte
 	Transactional bool

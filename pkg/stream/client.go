@@ -98,9 +98,7 @@ func Connect(ctx context.Context, config Config) (*Client, error) {
 	c.kafka = kafka.NewClient(kafka.Options{
 		Brokers: brokers, ClientID: "ordertally-stream", TLS: config.TLS.Clone(), SASL: login, Timeout: config.Timeout,
 	})
-	_, err = c.kafka.Topics(ctx, c.Topics().Orders)
-	// A refusal is an answer: a user who only reads results may not be allowed to see the input.
-	if _, answered := errors.AsType[*kafka.RefusedError](err); err != nil && !answered {
+	if err := c.kafka.Reach(ctx, c.Topics().Orders); err != nil {
 		c.Close()
 		return nil, err
 	}

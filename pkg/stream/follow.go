@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/ordertally/ordertally/internal/follow"
 	"github.com/ordertally/ordertally/internal/tally"
 	"github.com/ordertally/ordertally/pkg/order"
 )
@@ -16,7 +16,7 @@ import (
 // ErrCannotResume says that the changes after a position would not lead to the right results: the pipeline was reset,
 // a log has lost its tail, or compaction may have removed deletions that were never read. The error's text says which,
 // and in the first two cases it matches [ErrReset] too. Discard what was read, and follow from the zero [Position].
-var ErrCannotResume = errors.New("cannot go on from this position")
+var ErrCannotResume = follow.ErrCannotResume
 
 // Batch is the next changes of a result that is followed.
 type Batch[T any] struct {
@@ -42,44 +42,61 @@ type Batch[T any] struct {
 // It waits out broker outages, and never returns nil: it ends with the context's error, an error from visit,
 // [ErrNoResults], [ErrCannotResume], or a failure that no retry would mend.
 func (c *Client) FollowAddressTotals(ctx context.Context, from Position, visit func(Batch[order.AddressTotal]) error) error {
-	return follow(ctx, c, tally.AddressTotals, from, (*order.AddressTotal).UnmarshalJSON, visit)
+	return followTable(ctx, c, tally.AddressTotals, from, (*order.AddressTotal).UnmarshalJSON, visit)
 }
 
 // FollowMaxCosts is [Client.FollowAddressTotals] for the dearest item of every order.
 func (c *Client) FollowMaxCosts(ctx context.Context, from Position, visit func(Batch[order.MaxCost]) error) error {
-	return follow(ctx, c, tally.MaxCost, from, (*order.MaxCost).UnmarshalJSON, visit)
+	return followTable(ctx, c, tally.MaxCost, from, (*order.MaxCost).UnmarshalJSON, visit)
 }
 
 // FollowDailyTotals is [Client.FollowAddressTotals] for the daily totals.
 func (c *Client) FollowDailyTotals(ctx context.Context, from Position, visit func(Batch[order.DailyTotal]) error) error {
-	return follow(ctx, c, tally.DailyTotals, from, (*order.DailyTotal).UnmarshalJSON, visit)
+	return followTable(ctx, c, tally.DailyTotals, from, (*order.DailyTotal).UnmarshalJSON, visit)
 }
 
 // FollowJSON is [Client.FollowAddressTotals] for any of [Pipeline.Results], with each value as its topic holds it.
 func (c *Client) FollowJSON(ctx context.Context, result string, from Position, visit func(Batch[json.RawMessage]) error) error {
-	i := slices.IndexFunc(tally.Tables, func(t *tally.Table) bool { return t.IsResult() && t.Name == result })
-	if i < 0 {
-		return fmt.Errorf("there is no result called %q", result)
+	table, err := c.resultCalled(ctx, result)
+	if err != nil {
+		return err
 	}
-	return follow(ctx, c, tally.Tables[i], from, func(value *json.RawMessage, data []byte) error {
+	return followTable(ctx, c, table, from, func(value *json.RawMessage, data []byte) error {
 		*value = bytes.Clone(data)
 		return nil
 	}, visit)
 }
 
-func follow[T any](ctx context.Context, c *Client, table *tally.Table, from Position, decode decoder[T], visit func(Batch[T]) error) error {
-	r := &resumer{follower: follower{client: c.kafka, reader: c.kafka.NewReader(), patient: true}}
-	defer r.reader.Close()
-	if err := r.resume(ctx, c.names.Changelog(table), from); err != nil {
+// resultCalled opens the pipeline only for a result that has no function of its own here, since a user who reads one
+// of those may be allowed to see nothing but its topic.
+func (c *Client) resultCalled(ctx context.Context, name string) (*tally.Table, error) {
+	called := func(table *tally.Table) bool { return table.Name == name }
+	results := []*tally.Table{tally.MaxCost, tally.AddressTotals, tally.DailyTotals}
+	if !slices.ContainsFunc(results, called) {
+		p, err := c.open(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("cannot find a result called %q: %w", name, err)
+		}
+		results = p.Results
+	}
+	if i := slices.IndexFunc(results, called); i >= 0 {
+		return results[i], nil
+	}
+	return nil, fmt.Errorf("there is no result called %q", name)
+}
+
+func followTable[T any](ctx context.Context, c *Client, table *tally.Table, from Position, decode decoder[T], visit func(Batch[T]) error) error {
+	topic, err := follow.Open(ctx, c.kafka, c.names.Changelog(table), follow.TopicOptions{From: from.bookmark, Patient: true})
+	if err != nil {
 		return err
 	}
+	defer topic.Close()
 	for {
 		var changes []Change[T]
-		err := r.read(ctx, decode.appendTo(&changes))
-		if err == nil {
-			err = visit(Batch[T]{changes, r.position(), r.caughtUp, r.lag(), r.asOf})
+		if err := topic.Read(ctx, decode.appendTo(&changes)); err != nil {
+			return err
 		}
-		if err != nil {
+		if err := visit(Batch[T]{changes, Position{topic.Bookmark()}, topic.CaughtUp(), topic.Lag(), topic.AsOf()}); err != nil {
 			return err
 		}
 	}

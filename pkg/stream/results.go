@@ -2,11 +2,11 @@ package stream
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/ordertally/ordertally/internal/follow"
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/tally"
 	"github.com/ordertally/ordertally/pkg/order"
@@ -15,11 +15,11 @@ import (
 var (
 	// ErrNoResults says that a result topic does not exist: no aggregator has run with this prefix yet, or, for the
 	// daily totals, the pipeline keeps none.
-	ErrNoResults = errors.New("no aggregator has created it yet")
+	ErrNoResults = follow.ErrNoTopic
 
 	// ErrReset says that a result topic was deleted or created again, as a reset of the pipeline does, while it was
 	// being read, or that it has lost its tail. Discard what was read, and read again.
-	ErrReset = errors.New("it was deleted or created again while it was being read")
+	ErrReset = follow.ErrReset
 )
 
 // Change is a result's new value, or its removal.
@@ -96,11 +96,11 @@ func (decode decoder[T]) change(record *kafka.Record) (Change[T], error) {
 }
 
 // current reads a topic to its end, and passes each key's last value to visit, in the keys' order.
-func current[T any](ctx context.Context, f *follower, decode decoder[T], visit func(Change[T]) error) error {
+func current[T any](ctx context.Context, topic *follow.Topic, decode decoder[T], visit func(Change[T]) error) error {
 	values := map[string]T{}
 	unreadable := map[string]error{} // a later value or a tombstone mends a key
-	for !f.reader.Reached(f.ends) {
-		err := f.poll(ctx, func(record *kafka.Record) error {
+	for !topic.CaughtUp() {
+		err := topic.Read(ctx, func(record *kafka.Record) error {
 			change, err := decode.change(record)
 			delete(unreadable, change.Key)
 			if err == nil && change.Deleted {
@@ -128,14 +128,14 @@ func current[T any](ctx context.Context, f *follower, decode decoder[T], visit f
 	return nil
 }
 
-func snapshot[T any](ctx context.Context, client *kafka.Client, topic string, decode decoder[T]) ([]T, error) {
-	f := &follower{client: client, reader: client.NewReader()}
-	defer f.reader.Close()
-	if err := f.start(ctx, topic); err != nil {
+func snapshot[T any](ctx context.Context, client *kafka.Client, name string, decode decoder[T]) ([]T, error) {
+	topic, err := follow.Open(ctx, client, name, follow.TopicOptions{AllowGaps: true})
+	if err != nil {
 		return nil, err
 	}
+	defer topic.Close()
 	var values []T
-	err := current(ctx, f, decode, func(change Change[T]) error {
+	err = current(ctx, topic, decode, func(change Change[T]) error {
 		values = append(values, change.Value)
 		return nil
 	})
@@ -145,15 +145,15 @@ func snapshot[T any](ctx context.Context, client *kafka.Client, topic string, de
 	return values, nil
 }
 
-func watch[T any](ctx context.Context, client *kafka.Client, topic string, decode decoder[T], visit func(Change[T]) error) error {
-	f := &follower{client: client, reader: client.NewReader(), patient: true}
-	defer f.reader.Close()
-	err := f.start(ctx, topic)
-	if err == nil {
-		err = current(ctx, f, decode, visit)
+func watch[T any](ctx context.Context, client *kafka.Client, name string, decode decoder[T], visit func(Change[T]) error) error {
+	topic, err := follow.Open(ctx, client, name, follow.TopicOptions{Patient: true, AllowGaps: true})
+	if err != nil {
+		return err
 	}
+	defer topic.Close()
+	err = current(ctx, topic, decode, visit)
 	for err == nil {
-		err = f.poll(ctx, func(record *kafka.Record) error {
+		err = topic.Read(ctx, func(record *kafka.Record) error {
 			change, err := decode.change(record)
 			if err != nil {
 				return err

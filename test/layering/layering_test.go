@@ -30,19 +30,20 @@ func list(t *testing.T, args ...string) string {
 // layers lists every package of the product, from the top. One may import only those on later lines.
 var layers = [][]string{
 	{"cmd/aggregator", "cmd/ingest", "cmd/ordertally"},
+	{"pkg/stream"}, // nothing under internal/ may import it
 	{"internal/cli/aggregating", "internal/cli/reading", "internal/cli/report"},
 	{"internal/cli", "internal/cli/table"},
 	{"internal/dev/broker", "internal/dev/demo", "internal/results/postgres"},
 	{"internal/http/ingest", "internal/http/query"},
 	{"internal/http/page", "internal/http/server"},
-	{"internal/aggregator", "pkg/stream"},
+	{"internal/aggregator"},
 	{"internal/ops/inspect", "internal/ops/verify"},
 	{"internal/ops/backup", "internal/ops/deadletters", "internal/ops/orders", "internal/ops/status", "internal/results/files", "internal/files/ingest"},
 	{"internal/results/view", "internal/files/mapping", "internal/publish"},
 	{"internal/source/guess"},
 	{"internal/source"},
 	{"internal/changelog", "internal/cell", "internal/files/rows", "internal/source/plain"},
-	{"internal/pipeline"},
+	{"internal/follow", "internal/pipeline"},
 	{"internal/tally"},
 	{"pkg/order"},
 	{"internal/kafka", "internal/spill", "internal/store"},

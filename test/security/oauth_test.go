@@ -69,19 +69,14 @@ sasl-extension: [logicalCluster=lkc-1]
 	p.run(access{listener: bearer}, 0, "ingest", "--config", "login.yaml", "--partitions", "2", "items.txt", "orders.csv")
 	p.run(access{listener: bearer}, 0, "aggregator", "--config", "login.yaml", "--until-caught-up")
 
-	sinks, err := flags.Stream(t.Context(), cli.Names{Prefix: p.prefix})
-	must(t, err)
-	defer sinks.Close()
 	login, err := stream.OAuthBearer(func(context.Context) (string, error) { return node.issuer.sign(user, 60), nil }, nil)
 	must(t, err)
 	own, err := stream.Connect(t.Context(), stream.Config{Brokers: flags.Brokers, Prefix: p.prefix, SASL: login})
 	must(t, err)
 	defer own.Close()
-	for _, client := range []*stream.Client{sinks, own} {
-		totals, err := client.AddressTotals(t.Context())
-		if err != nil || len(totals) != 1 || totals[0].Total.String() != "10.1" {
-			t.Errorf("read %v, %v", totals, err)
-		}
+	totals, err := own.AddressTotals(t.Context())
+	if err != nil || len(totals) != 1 || totals[0].Total.String() != "10.1" {
+		t.Errorf("read %v, %v", totals, err)
 	}
 }
 
@@ -91,7 +86,10 @@ func TestARefusedTokenOrClientIsNamed(t *testing.T) {
 		"401 Unauthorized, invalid_client": p.credentials("u0", password+"x"),
 		"invalid_token":                    p.tokenFile(node.issuer.sign("u0", -30)),
 	} {
-		_, err := flags.Stream(t.Context(), cli.Names{Prefix: p.prefix})
+		client, err := flags.Client()
+		must(t, err)
+		err = client.Ping(t.Context())
+		client.Close()
 		t.Log(err)
 		if !stream.Denied(err) || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), password) {
 			t.Errorf("want a refusal with %q", cause)

@@ -7,7 +7,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/ordertally/ordertally/pkg/stream"
+	"github.com/ordertally/ordertally/pkg/order"
 )
 
 // sampleEvents is the size of the first batch, which fills the page at once.
@@ -15,13 +15,21 @@ const sampleEvents = 1000
 
 const ticksPerSecond = 5
 
+// Publisher is the part of the public client that the demo uses.
+type Publisher interface {
+	PublishOrders(context.Context, ...order.Order) error
+	PublishItems(context.Context, ...order.Item) error
+	Delete(ctx context.Context, orderIDs ...string) error
+}
+
 // Run publishes the samples, then rate events a second until the context ends. With a rate of 0 it stops after the samples.
-func Run(ctx context.Context, client *stream.Client, rate int, out io.Writer) error {
+// The topic is named in its messages as the one that takes the orders.
+func Run(ctx context.Context, client Publisher, topic string, rate int, out io.Writer) error {
 	s := newShop(time.Now())
 	if err := publish(ctx, client, s.next(sampleEvents)); err != nil {
 		return fmt.Errorf("publish the samples: %w", err)
 	}
-	fmt.Fprintf(out, "Published %d sample orders to %s.\n", s.placed, client.Topics().Orders)
+	fmt.Fprintf(out, "Published %d sample orders to %s.\n", s.placed, topic)
 	if rate == 0 {
 		return nil
 	}
@@ -41,7 +49,7 @@ func Run(ctx context.Context, client *stream.Client, rate int, out io.Writer) er
 	}
 }
 
-func publish(ctx context.Context, client *stream.Client, b batch) error {
+func publish(ctx context.Context, client Publisher, b batch) error {
 	if err := client.Delete(ctx, b.deletes...); err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/ordertally/ordertally/pkg/stream"
+	"github.com/ordertally/ordertally/internal/kafka"
 )
 
 // MaxSchemaBytes is where PostgreSQL would cut a name, so that two could become one.
@@ -68,5 +68,5 @@ func permanent(err error) bool {
 		}
 	}
 	_, refused := errors.AsType[refusal](err)
-	return refused || stream.Denied(err)
+	return refused || kafka.Denied(err)
 }

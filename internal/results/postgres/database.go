@@ -3,17 +3,14 @@ package postgres
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ordertally/ordertally/internal/tally"
-	"github.com/ordertally/ordertally/pkg/stream"
 )
 
 // format is the version of the tables, sink_positions among them.
@@ -35,7 +32,7 @@ func (d *database) lock(ctx context.Context) (held bool, err error) {
 }
 
 // prepare returns the tables of those results, creating what is missing, and empties the tables of other results.
-func (d *database) prepare(ctx context.Context, results []string) (tables []*table, err error) {
+func (d *database) prepare(ctx context.Context, results []*tally.Table) (tables []*table, err error) {
 	if encoding := d.conn.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" && encoding != "SQL_ASCII" {
 		return nil, refusef("the database's encoding is %s, which cannot hold every address: use a database in UTF8", encoding)
 	}
@@ -43,19 +40,14 @@ func (d *database) prepare(ctx context.Context, results []string) (tables []*tab
 		if err := d.preparePositions(ctx); err != nil {
 			return err
 		}
-		for _, result := range tally.Tables {
-			if !result.IsResult() {
-				continue
-			}
-			t, wanted := newTable(d.schema, result), slices.Contains(results, result.Name)
-			if err := d.prepareTable(ctx, t, wanted); err != nil {
+		for _, result := range results {
+			t := newTable(d.schema, result)
+			if err := d.prepareTable(ctx, t); err != nil {
 				return fmt.Errorf("table %s: %w", t.name, err)
 			}
-			if wanted {
-				tables = append(tables, t)
-			}
+			tables = append(tables, t)
 		}
-		return nil
+		return d.emptyOthers(ctx, namesOf(results))
 	})
 	return tables, err
 }
@@ -89,17 +81,41 @@ func (d *database) preparePositions(ctx context.Context) error {
 	return err
 }
 
-func (d *database) prepareTable(ctx context.Context, t *table, wanted bool) error {
+// emptyOthers empties the tables of results that the pipeline no longer has. They stay, since views may stand on them.
+func (d *database) emptyOthers(ctx context.Context, results []string) error {
+	found, _ := d.conn.Query(ctx, "SELECT result FROM "+d.positions+" WHERE position <> '' AND result <> ALL($1)", results)
+	others, err := pgx.CollectRows(found, pgx.RowTo[string]) // it returns the query's error too
+	if err != nil {
+		return fmt.Errorf("table %s: %w", d.positions, err)
+	}
+	for _, name := range others {
+		t := newTable(d.schema, &tally.Table{Name: name})
+		var exists bool
+		err := d.conn.QueryRow(ctx, "SELECT to_regclass($1) IS NOT NULL", t.name).Scan(&exists)
+		if err == nil && exists {
+			err = d.restart(ctx, t, "DELETE FROM "+t.name)
+		}
+		if err != nil {
+			return fmt.Errorf("table %s: %w", t.name, err)
+		}
+	}
+	return nil
+}
+
+func namesOf(results []*tally.Table) (names []string) {
+	for _, result := range results {
+		names = append(names, result.Name)
+	}
+	return names
+}
+
+func (d *database) prepareTable(ctx context.Context, t *table) error {
 	var exists bool
 	var saved *string
 	err := d.conn.QueryRow(ctx, "SELECT to_regclass($1) IS NOT NULL, (SELECT position FROM "+d.positions+" WHERE result = $2)", t.name, t.result.Name).Scan(&exists, &saved)
 	switch {
 	case err != nil:
 		return err
-	case !wanted && exists && saved != nil && *saved != "": // it is not dropped, since views may stand on it
-		return d.restart(ctx, t, "DELETE FROM "+t.name)
-	case !wanted:
-		return nil
 	case !exists:
 		err = d.restart(ctx, t, t.createSQL())
 	case saved == nil:
@@ -124,7 +140,7 @@ func (d *database) restart(ctx context.Context, t *table, statement string) erro
 }
 
 // stage adds changes to those that the next commit applies.
-func (d *database) stage(ctx context.Context, t *table, changes []stream.Change[json.RawMessage]) error {
+func (d *database) stage(ctx context.Context, t *table, changes []change) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	source := &rows{result: t.result, changes: changes, number: t.staged}

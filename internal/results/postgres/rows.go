@@ -2,20 +2,21 @@ package postgres
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"sync/atomic"
 
 	"github.com/ordertally/ordertally/internal/tally"
-	"github.com/ordertally/ordertally/pkg/stream"
 )
+
+// change is a record of a result's topic. A nil value deletes the key.
+type change struct{ key, value []byte }
 
 // rows reads changes as the text of a COPY: a number that orders them, then the result's columns, of which a deletion
 // has only the key's. It encodes them as they are asked for, so the server works meanwhile.
 type rows struct {
 	result  *tally.Table
-	changes []stream.Change[json.RawMessage]
+	changes []change
 	number  int64
 
 	// pgx passes on only the text of Read's error, and may still be reading after a COPY has lost its connection.
@@ -35,15 +36,14 @@ func (r *rows) Read(p []byte) (int, error) {
 	return r.text.Read(p)
 }
 
-func (r *rows) encode(change stream.Change[json.RawMessage]) (err error) {
-	key := []byte(change.Key)
-	if change.Deleted {
-		r.cells = bytes.SplitN(key, []byte("|"), r.result.KeyColumns) // only the last part can hold a bar
-	} else if err = r.result.Check(key, change.Value); err == nil {
-		r.cells, err = r.result.Cells(r.cells[:0], change.Value)
+func (r *rows) encode(c change) (err error) {
+	if c.value == nil {
+		r.cells = bytes.SplitN(c.key, []byte("|"), r.result.KeyColumns) // only the last part can hold a bar
+	} else if err = r.result.Check(c.key, c.value); err == nil {
+		r.cells, err = r.result.Cells(r.cells[:0], c.value)
 	}
 	if err != nil || len(r.cells) < r.result.KeyColumns {
-		return refusef("the record of %s with key %.100q is not a result: rebuild the results with `aggregator reset --yes`", r.result.Name, change.Key)
+		return refusef("the record of %s with key %.100q is not a result: rebuild the results with `aggregator reset --yes`", r.result.Name, c.key)
 	}
 	r.number++
 	line := strconv.AppendInt(r.text.AvailableBuffer(), r.number, 10)

@@ -5,8 +5,8 @@
 package postgres
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -15,8 +15,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ordertally/ordertally/internal/follow"
 	"github.com/ordertally/ordertally/internal/kafka"
-	"github.com/ordertally/ordertally/pkg/stream"
+	"github.com/ordertally/ordertally/internal/pipeline"
 )
 
 const (
@@ -33,8 +34,9 @@ var (
 
 // Options says where a sink writes, and for how long.
 type Options struct {
-	Database       *pgx.ConnConfig // from ParseURL
-	Prefix, Schema string
+	Names    pipeline.Names
+	Database *pgx.ConnConfig // from ParseURL
+	Schema   string
 
 	// UntilCaughtUp ends it once the tables hold all that the result topics did, or when it has failed for Timeout.
 	UntilCaughtUp bool
@@ -47,13 +49,13 @@ type Options struct {
 type Sink struct {
 	Options
 	*Progress
-	client *stream.Client
+	client *kafka.Client
 
 	stale map[string]string // by result, a saved position that cannot be resumed from
 }
 
 // New returns a sink that has yet to connect.
-func New(client *stream.Client, options Options) *Sink {
+func New(client *kafka.Client, options Options) *Sink {
 	return &Sink{Options: options, Progress: newProgress(options.Log), client: client, stale: map[string]string{}}
 }
 
@@ -70,7 +72,7 @@ func (s *Sink) Run(ctx context.Context) error {
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case errors.Is(err, stream.ErrCannotResume):
+		case errors.Is(err, follow.ErrCannotResume):
 			s.fail(err, "loading a table again")
 		case permanent(err), s.UntilCaughtUp && time.Since(failing) > s.Timeout:
 			return err
@@ -88,11 +90,11 @@ func (s *Sink) session(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = conn.Close(ctx) }() // the socket is closed whatever it returns
-	db := &database{conn: conn, schema: s.Schema, prefix: s.Prefix, positions: pgx.Identifier{s.Schema, "sink_positions"}.Sanitize()}
+	db := &database{conn: conn, schema: s.Schema, prefix: s.Names.Prefix, positions: pgx.Identifier{s.Schema, "sink_positions"}.Sanitize()}
 	if err := s.awaitLock(ctx, db); err != nil {
 		return err
 	}
-	p, err := s.client.Describe(ctx)
+	p, err := pipeline.Open(ctx, s.client, s.Names)
 	if err != nil {
 		return err
 	}
@@ -100,12 +102,12 @@ func (s *Sink) session(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.begin(p.Results)
+	s.begin(namesOf(p.Results))
 	group, following := errgroup.WithContext(ctx)
 	ends := make([]error, len(tables))
 	for i, t := range tables {
 		group.Go(func() error {
-			if ends[i] = s.keep(following, db, t, p.ID); errors.Is(ends[i], errCaughtUp) {
+			if ends[i] = s.keep(following, db, t, p); errors.Is(ends[i], errCaughtUp) {
 				return nil
 			}
 			return fmt.Errorf("table %s: %w", t.name, ends[i])
@@ -113,7 +115,7 @@ func (s *Sink) session(ctx context.Context) error {
 	}
 	err = group.Wait()
 	for i, t := range tables {
-		if errors.Is(ends[i], stream.ErrCannotResume) {
+		if errors.Is(ends[i], follow.ErrCannotResume) {
 			s.stale[t.result.Name] = t.saved
 		} else if !t.loading {
 			delete(s.stale, t.result.Name)
@@ -139,49 +141,75 @@ func (s *Sink) awaitLock(ctx context.Context, db *database) error {
 }
 
 // keep follows one result into its table.
-func (s *Sink) keep(ctx context.Context, db *database, t *table, pipelineID string) error {
-	var from stream.Position
+func (s *Sink) keep(ctx context.Context, db *database, t *table, p *pipeline.Pipeline) (err error) {
+	var from *follow.Bookmark
 	if t.saved != s.stale[t.result.Name] {
-		if err := from.UnmarshalText([]byte(t.saved)); err != nil {
+		if from, err = follow.ParseBookmark([]byte(t.saved)); err != nil {
 			return refusef("its row of sink_positions: %w", err)
 		}
 	}
-	t.loading = from.IsZero()
-	return s.client.FollowJSON(ctx, t.result.Name, from, func(batch stream.Batch[json.RawMessage]) error {
-		loading := t.loading
-		position, err := batch.Position.MarshalText()
-		if err == nil && len(batch.Changes) > 0 {
-			err = db.stage(ctx, t, batch.Changes)
+	t.loading = from == nil
+	topic, err := follow.Open(ctx, s.client, p.Changelog(t.result).Name, follow.TopicOptions{From: from, Patient: true})
+	if err != nil {
+		return err
+	}
+	defer topic.Close()
+	for err == nil {
+		err = s.step(ctx, db, t, topic, p.ID)
+	}
+	return err
+}
+
+// step stages a topic's next changes, and commits them unless the table is still being loaded.
+func (s *Sink) step(ctx context.Context, db *database, t *table, topic *follow.Topic, pipelineID string) error {
+	changes, err := readChanges(ctx, topic)
+	if err != nil {
+		return err
+	}
+	loading, caughtUp := t.loading, topic.CaughtUp()
+	position, err := topic.Bookmark().Text()
+	if err == nil && len(changes) > 0 {
+		err = db.stage(ctx, t, changes)
+	}
+	if err == nil && loading && caughtUp {
+		err = s.checkPipeline(ctx, pipelineID)
+	}
+	if err != nil {
+		return err
+	}
+	due := loading && caughtUp || !loading && string(position) != t.saved
+	if staged := t.staged; !due {
+		err = db.check(ctx, t)
+	} else if err = db.commit(ctx, t, string(position)); err == nil {
+		s.committed(t.result.Name, staged, loading)
+	}
+	if err != nil {
+		return err
+	}
+	s.advance(t.result.Name, standing{caughtUp: caughtUp, lag: topic.Lag() + t.staged, asOf: topic.AsOf()})
+	switch {
+	case caughtUp && s.UntilCaughtUp:
+		return errCaughtUp
+	case due && topic.Lag() == 0:
+		return kafka.Sleep(ctx, gatherPause)
+	}
+	return nil
+}
+
+func readChanges(ctx context.Context, topic *follow.Topic) (changes []change, err error) {
+	err = topic.Read(ctx, func(r *kafka.Record) error {
+		if r.Fault != nil {
+			return fmt.Errorf("the record at offset %d of %s is not a result: %w", r.Offset, r.Partition, r.Fault)
 		}
-		if err == nil && loading && batch.CaughtUp {
-			err = s.checkPipeline(ctx, pipelineID)
-		}
-		if err != nil {
-			return err
-		}
-		due := loading && batch.CaughtUp || !loading && string(position) != t.saved
-		if changes := t.staged; !due {
-			err = db.check(ctx, t)
-		} else if err = db.commit(ctx, t, string(position)); err == nil {
-			s.committed(t.result.Name, changes, loading)
-		}
-		if err != nil {
-			return err
-		}
-		s.advance(t.result.Name, standing{caughtUp: batch.CaughtUp, lag: batch.Lag + t.staged, asOf: batch.AsOf})
-		switch {
-		case batch.CaughtUp && s.UntilCaughtUp:
-			return errCaughtUp
-		case due && batch.Lag == 0:
-			return kafka.Sleep(ctx, gatherPause)
-		}
+		changes = append(changes, change{bytes.Clone(r.Key), bytes.Clone(r.Value)})
 		return nil
 	})
+	return changes, err
 }
 
 // checkPipeline fails if a reset came between asking for the results and following them: it may have added one.
 func (s *Sink) checkPipeline(ctx context.Context, id string) error {
-	p, err := s.client.Describe(ctx)
+	p, err := pipeline.Open(ctx, s.client, s.Names)
 	if err == nil && p.ID != id {
 		return errReset
 	}
