@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/text/width"
 
+	"github.com/ordertally/ordertally/internal/money"
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
@@ -30,6 +31,8 @@ var (
 	pointNumber = regexp.MustCompile(`^(\d*|[1-9]\d{0,2}(?:(?:,\d{3})+|(?: \d{3})+|(?:'\d{3})+)|[1-9]\d?(?:,\d\d)+,\d{3})(\.\d*)?([eE][+-]?\d+)?$`)
 	swapMarks   = strings.NewReplacer(".", ",", ",", ".")
 	ungroup     = strings.NewReplacer(",", "", " ", "", "'", "")
+
+	abbreviation = regexp.MustCompile(`(?i)(rs|rp|kr|fr)\.$`)
 )
 
 // Amount reads an amount, and the currency that is written beside it, if any.
@@ -70,11 +73,11 @@ func undress(text string) (number, currency string, ok bool) {
 	text = blanksAndDashes.Replace(width.Fold.String(Text(text)))
 	first, last := strings.IndexAny(text, "0123456789"), strings.LastIndexAny(text, "0123456789")
 	if first < 0 { // the accounting format writes zero as "$ -"
-		currency, ok = Currency(strings.Trim(text, " -"))
+		currency, ok = money.Currency(strings.Trim(text, " -"))
 		return "0", currency, ok && strings.Count(text, "-") == 1
 	}
 	// The point of "Rs.5" is the currency's.
-	if first > 0 && (text[first-1] == '.' || text[first-1] == ',') && !isAbbreviation(text[:first]) {
+	if first > 0 && (text[first-1] == '.' || text[first-1] == ',') && !abbreviation.MatchString(text[:first]) {
 		first--
 	}
 	if last == len(text)-2 && text[last+1] == '.' {
@@ -89,7 +92,7 @@ func undress(text string) (number, currency string, ok bool) {
 		number = "-" + number
 	}
 	if marker := strings.Trim(before, " +-") + strings.Trim(after, " -"); marker != "" {
-		if currency, ok = Currency(marker); !ok {
+		if currency, ok = money.Currency(marker); !ok {
 			return "", "", false
 		}
 	}

@@ -34,14 +34,16 @@ func (e *DeliveryError) Unwrap() error { return e.Err }
 var (
 	Orders = Kind[order.Order]{
 		normalize: order.Order.Normalize, write: (*Writer).Order,
-		admit:  func(a tally.Admission, o order.Order) error { return a.Admit(o.Currency, o.UpdatedAt, time.Now()) },
+		admit: func(a tally.Admission, o order.Order) error {
+			return a.Admit(a.Resolve(o.Currency), o.UpdatedAt, time.Now())
+		},
 		id:     func(o order.Order) string { return o.ID },
 		topics: func(in pipeline.Inputs) []kafka.Topic { return []kafka.Topic{in.Orders} },
 	}
 	Items = Kind[order.Item]{
 		normalize: order.Item.Normalize, write: (*Writer).Item,
 		admit: func(a tally.Admission, it order.Item) error {
-			return a.Admit(it.Currency, it.OrderUpdatedAt, time.Now())
+			return a.Admit(a.Resolve(it.Currency), it.OrderUpdatedAt, time.Now())
 		},
 		id:     func(it order.Item) string { return it.OrderID },
 		topics: func(in pipeline.Inputs) []kafka.Topic { return []kafka.Topic{in.Items} },

@@ -107,6 +107,7 @@ func (r *Reader) Order(ctx context.Context, message *Message, into *Order) error
 	if err != nil {
 		return explain(err, value, m)
 	}
+	into.Currency = r.admission.Resolve(into.Currency)
 	return r.admission.Admit(into.Currency, into.UpdatedAt, message.sent())
 }
 
@@ -176,6 +177,7 @@ func (r *Reader) Item(ctx context.Context, message *Message, into *Item) error {
 	case value == nil:
 		into.OrderID, _, err = r.keyID(ctx, message.Key, m)
 	}
+	into.Currency = r.admission.Resolve(into.Currency)
 	return cmp.Or(err, r.admission.Admit(into.Currency, into.OrderUpdatedAt, message.sent()))
 }
 

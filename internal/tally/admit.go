@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/ordertally/ordertally/internal/money"
 )
 
 // maxClockLead is how far updatedAt may be ahead of its message. One far in the future would freeze its order.
@@ -28,4 +30,12 @@ func (a Admission) Admit(currency string, updatedAt, sent time.Time) error {
 		return fmt.Errorf("currency %q has a |, which parts the fields of a daily total's key", currency)
 	}
 	return nil
+}
+
+// Resolve returns the currency that a record counts in. A sign such as $ stands for the pipeline's currency if it fits.
+func (a Admission) Resolve(currency string) string {
+	if a.Currency != "" && currency != a.Currency && money.SignFits(currency, a.Currency) {
+		return a.Currency
+	}
+	return currency
 }

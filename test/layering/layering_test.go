@@ -47,7 +47,7 @@ var layers = [][]string{
 	{"internal/tally"},
 	{"pkg/order"},
 	{"internal/kafka", "internal/spill", "internal/store"},
-	{"internal/failpoint", "internal/jsonscan", "internal/keysort", "internal/murmur2"},
+	{"internal/failpoint", "internal/jsonscan", "internal/keysort", "internal/money", "internal/murmur2"},
 }
 
 func layerOf(pkg string) int {

@@ -18,6 +18,8 @@ type MappingFiles struct {
 	JSONSource string `name:"json-source" placeholder:"FILE" help:"Source file that says where the fields of JSON files are, as for upstream topics."`
 	Saved      string `name:"mapping" placeholder:"FILE" help:"Read the files as --save-mapping recorded. Other flags win over it."`
 	Save       string `name:"save-mapping" env:"-" placeholder:"FILE" help:"Record the reading flags and what was decided, for the next export."`
+
+	MixedCurrencies bool `hidden:"" help:"Has no effect: files may have several currencies."`
 }
 
 // guarded lists the fields whose guess comes with checks that --column turns off, such as that a bare price has no

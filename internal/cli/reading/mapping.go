@@ -15,7 +15,6 @@ type MappingFlags struct {
 	AsOf      string   `placeholder:"TIME" help:"When the export was made: the updated time of orders that have none, and of their lines, so that it cannot undo a newer one."`
 	Delete    bool     `help:"Take the files' orders and items back out."`
 
-	MixedCurrencies bool     `help:"Read a file whose rows name several currencies. Only the daily totals keep them apart."`
-	Only            []string `sep:"none" placeholder:"COLUMN=VALUE" help:"Read only the rows that have that value, such as Type=Order. Repeat it to allow several."`
-	DiscountAs      string   `placeholder:"KIND" help:"What the numbers of --column discount=HEADER are: rate (0.25), percent (25) or amount (default: what the column shows)."`
+	Only       []string `sep:"none" placeholder:"COLUMN=VALUE" help:"Read only the rows that have that value, such as Type=Order. Repeat it to allow several."`
+	DiscountAs string   `placeholder:"KIND" help:"What the numbers of --column discount=HEADER are: rate (0.25), percent (25) or amount (default: what the column shows)."`
 }

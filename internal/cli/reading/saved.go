@@ -74,7 +74,8 @@ func readSaved(path string) (s saved, err error) {
 		names = append(names, k.key)
 	}
 	for key, node := range nodes {
-		if key != "version" && !slices.Contains(names, key) {
+		// Saved mappings may have mixed-currencies, which has no effect.
+		if key != "version" && key != "mixed-currencies" && !slices.Contains(names, key) {
 			return s, fmt.Errorf("%s:%d: the key %q is not known; a mapping can have %s", path, node.Line, key, strings.Join(names, ", "))
 		}
 	}

@@ -27,3 +27,10 @@ func TestEveryFlagIsSavedButThoseOfOneRun(t *testing.T) {
 		t.Errorf("got %+v and %v", got.flags, err)
 	}
 }
+
+func TestAMappingMayHaveMixedCurrencies(t *testing.T) {
+	inFolderWith(t, map[string]string{"m.yaml": "version: 1\nmixed-currencies: true\ndecimal: comma\n"})
+	if got, err := readSaved("m.yaml"); err != nil || got.flags.Decimal != "comma" {
+		t.Errorf("got %+v and %v", got.flags, err)
+	}
+}

@@ -65,7 +65,6 @@ func TestEveryOfferedFlagGivesItsResult(t *testing.T) {
 		{name: "a ledger", file: "Type,id,amount,city\nSale,1,5,a\nPayout,--,-5,--\nFee,2,-1,--\nSale,3,6,b\n", want: []string{"2 1|5|a; 3 skip; 4 skip; 5 3|6|b"}},
 		{name: "merged ids", file: "id,item,cost,city,state\n1,tea,5,a,b\n,cup,6,,\n2,pot,1,c,d\n", want: []string{"2 1|11|a 1:tea:5; 3 1:cup:6; 4 2|1|c 2:pot:1"}},
 		{name: "lost ids", file: "id,item,cost\n1,tea,5\n" + strings.Repeat(",cup,6\n", 20)},
-		{name: "two currencies", file: "id,total,city\n1,€5,a\n2,£6,a\n", want: []string{"2 1|5|a; 3 2|6|a"}},
 		{name: "a zone", file: "id,total,city,updated\n1,5,a,2020-02-21 10:00\n", want: []string{"2 1|5|a@2020-02-21T10:00", "2 1|5|a"}},
 		{name: "totals that differ", file: "id,item,total,city\n1,tea,5,a\n1,cup,6,a\n", want: []string{"2 1|11|a 1:tea:5; 3 1:cup:6", "2 1|5|a; 3 1|6|a"}},
 	} {

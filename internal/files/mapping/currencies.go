@@ -6,70 +6,113 @@ import (
 	"unique"
 
 	"github.com/ordertally/ordertally/internal/cell"
+	"github.com/ordertally/ordertally/internal/files/rows"
+	"github.com/ordertally/ordertally/internal/money"
+	"github.com/ordertally/ordertally/pkg/order"
 )
 
-// currencies notices a second currency.
-type currencies struct {
-	name           string
-	line           int64
-	allowed, mixed bool
-}
-
-func (c *currencies) add(name string, line int64) error {
-	if name == "" || name == c.name {
-		return nil
-	}
-	exact, same := cell.SameCurrency(c.name, name)
-	switch {
-	case !same && c.allowed:
-		c.mixed = true
-	case !same:
-		return ask([]way{when("if you read only the daily totals (--daily), which keep them apart; else send each to a --prefix of its own, picked with --only", flag{name: "mixed-currencies"})},
-			"it mixes currencies, %.20q (line %d) and %.20q (line %d), which cannot be added up", c.name, c.line, name, line).
-			orElse("add --mixed-currencies and read the daily totals (--daily), which keep them apart, or send each to a --prefix of its own")
-	case exact != c.name:
-		c.name, c.line = strings.Clone(exact), line
-	}
-	return nil
-}
-
-// noteHeaders takes the currency of headers such as "Total (EUR)". Two would be two in every row, which no flag helps.
+// noteHeaders takes the currency of headers such as "Total (EUR)". Headers that name two would make every row bad.
 func (s *survey) noteHeaders() error {
 	for _, f := range amountFields {
 		if !s.has(f) {
 			continue
 		}
 		name := headerCurrency(s.headers[s.columns[f]])
-		exact, same := cell.SameCurrency(s.headed, name)
+		exact, same := money.SameCurrency(s.headed, name)
 		if !same {
-			return fmt.Errorf("its header mixes currencies, %q and %q, and an order has only one: choose columns of one currency with --column", s.headed, name)
+			return fmt.Errorf("its header mixes currencies, %q and %q, and an order has only one: "+
+				"choose columns of one currency with --column", s.headed, name)
 		}
 		s.headed = exact
 	}
-	return s.currencies.add(s.headed, s.header.Line)
+	return nil
 }
 
-// rowCurrency returns what a row of a mixed table names. A sign such as $ stays a sign: other rows do not say whose it is.
-func (p *lineParser) rowCurrency() string {
-	name := p.headed
-	add := func(f field, next string) {
-		exact, same := cell.SameCurrency(name, next)
+// noteAmounts gathers what a row's amounts show of their columns' decimal marks, and notes the row's currency.
+//
+// While all rows that name a currency agree, it is the table's, and the rows that name none have it too. Rows in $ and
+// rows in CAD do not agree: a shop that sells in both writes its own dollars with the bare sign.
+func (s *survey) noteAmounts(row *rows.Row) {
+	named, agree := money.SameCurrency(s.headed, s.columnCurrency(row))
+	for _, f := range amountFields {
+		if c := row.At(s.columns[f]); c.Text != "" && !c.Number {
+			exact, same := money.SameCurrency(named, s.evidence[f].Add(strings.TrimSuffix(c.Text, "%"), row.Line))
+			named, agree = exact, agree && same
+		}
+	}
+	if named == "" {
+		shown, err := s.formatCurrency(row)
+		named, agree = shown, err == nil
+	}
+	if s.currency == "" {
+		s.currency = strings.Clone(named)
+	}
+	s.mixed = s.mixed || !agree || named != "" && named != s.currency
+}
+
+// columnCurrency returns what a row has in the currency column.
+func (t *table) columnCurrency(row *rows.Row) string {
+	text := row.At(t.columns[currency]).Text
+	if cell.Absent(text) {
+		return ""
+	} else if text == t.currency {
+		return t.currency
+	}
+	name, _ := money.Currency(text)
+	return name
+}
+
+// formatCurrency returns the currency that a workbook's number formats show. It counts only in a row that names no other,
+// since a spreadsheet offers its own country's format for any money.
+func (t *table) formatCurrency(row *rows.Row) (name string, err error) {
+	for _, f := range amountFields {
+		next := row.At(t.columns[f]).Currency()
+		exact, same := money.SameCurrency(name, next)
 		if !same {
-			p.fail(f, fmt.Errorf("names %.20q, but the rest of the row is in %.20q", next, name))
+			return name, fmt.Errorf("is both %q and %q in the cells' number formats, and an order has only one", name, next)
 		}
 		name = exact
 	}
-	if text := p.text(currency); !cell.Absent(text) {
-		next, _ := cell.Currency(text)
-		if add(currency, next); cell.Garbled(text) {
-			p.fail(currency, errGarbled)
-		}
+	return name, nil
+}
+
+// rowCurrency returns the currency of the row's order and item.
+func (p *lineParser) rowCurrency() string {
+	name := p.currency
+	if p.mixed {
+		name = p.ownCurrency()
 	}
+	if cell.Garbled(name) {
+		p.fail(currency, errGarbled)
+	} else if len(name) > order.MaxCurrencyBytes {
+		p.fail(currency, fmt.Errorf("%.60q is too long for a code or a sign; --column currency=none leaves the column out", name))
+	}
+	return name
+}
+
+// ownCurrency returns the currency that the headers, the row's currency cell and its amounts name, which must be one.
+func (p *lineParser) ownCurrency() string {
+	name := p.headed
+	add := func(f field, next string) {
+		exact, same := money.SameCurrency(name, next)
+		if !same {
+			p.fail(f, fmt.Errorf("names %.20q, but the rest of the row is in %.20q, and an order has only one currency", next, name))
+		}
+		name = exact
+	}
+	add(currency, p.columnCurrency(p.row))
 	for _, f := range amountFields {
 		if c := p.row.At(p.columns[f]); c.Text != "" && !c.Number {
 			_, next, _ := cell.Amount(c.Text, p.marks[f]) // a bad amount is reported where it is read
 			add(f, next)
 		}
+	}
+	if name != "" {
+		return name
+	}
+	name, err := p.formatCurrency(p.row)
+	if err != nil {
+		p.fail(currency, err)
 	}
 	return name
 }
@@ -78,7 +121,7 @@ func (p *lineParser) rowCurrency() string {
 func (g *group) addCurrency(name string) {
 	if g.currency == (unique.Handle[string]{}) {
 		g.currency = unique.Make(name)
-	} else if exact, same := cell.SameCurrency(g.currency.Value(), name); same {
+	} else if exact, same := money.SameCurrency(g.currency.Value(), name); same {
 		g.currency = unique.Make(exact)
 	} else {
 		g.clash = true

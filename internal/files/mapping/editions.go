@@ -61,6 +61,7 @@ func (t *table) edition(p *pass, g *group, l *line) edition {
 	} else if g.varies {
 		at = g.firstAt
 	}
+	o.Currency = l.order.Currency
 	p.scratch = o.AppendJSON(p.scratch[:0])
 	return edition{maphash.Bytes(p.ids.seed, p.scratch), cmp.Or(at, t.settings.asOf), p.part}
 }

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/text/width"
 
-	"github.com/ordertally/ordertally/internal/cell"
+	"github.com/ordertally/ordertally/internal/money"
 )
 
 // field is what a column can mean.
@@ -123,7 +123,7 @@ var (
 // headerCurrency returns the currency of a header such as "Total (EUR)". "Total (all)" does not name the lek.
 func headerCurrency(header string) string {
 	if unit := bracketed.FindStringSubmatch(width.Fold.String(header)); unit != nil && unit[1] == strings.ToUpper(unit[1]) {
-		if name, ok := cell.Currency(unit[1]); ok {
+		if name, ok := money.Currency(unit[1]); ok {
 			return name
 		}
 	}
@@ -134,7 +134,7 @@ func headerCurrency(header string) string {
 func headerName(header string) string {
 	header = width.Fold.String(header)
 	if unit := bracketed.FindStringSubmatch(header); unit != nil {
-		if _, isCurrency := cell.Currency(unit[1]); isCurrency || unit[1] == "件" || unit[1] == "pcs" {
+		if _, isCurrency := money.Currency(unit[1]); isCurrency || unit[1] == "件" || unit[1] == "pcs" {
 			header = strings.TrimSuffix(header, unit[0])
 		}
 	}

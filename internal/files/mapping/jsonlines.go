@@ -131,14 +131,11 @@ func (j *jsonLines) parse(text []byte, mark Mark, m *message) (err error) {
 	return err
 }
 
-func (m *message) currency() string { return cmp.Or(m.order.Currency, m.item.Currency) }
-
 func (j *jsonLines) survey(ids *idSet) error {
 	if j.stream {
 		return nil
 	}
-	seen := currencies{allowed: j.settings.MixedCurrencies}
-	return j.each(func(line int64, _ string, m *message, err error) error {
+	return j.each(func(_ int64, _ string, m *message, err error) error {
 		if err != nil {
 			return nil
 		}
@@ -146,18 +143,14 @@ func (j *jsonLines) survey(ids *idSet) error {
 		if m.isOrder {
 			ids.add(ids.hash(m.order.ID))
 		}
-		return seen.add(m.currency(), line)
+		return nil
 	})
 }
 
 func (j *jsonLines) read(p *pass) error {
-	seen := currencies{allowed: j.settings.MixedCurrencies}
 	p.streaming = j.stream
 	defer func() { p.streaming = false }()
 	return j.each(func(line int64, text string, m *message, err error) error {
-		if err == nil {
-			err = seen.add(m.currency(), line)
-		}
 		row := p.begin(j.name, line, text)
 		if err == nil {
 			row.Skipped = m.skipped

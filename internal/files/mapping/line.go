@@ -73,10 +73,7 @@ func (t *table) readLine(ids *idSet, repeatsOnly bool) func(*step[line]) {
 func (t *table) parse(row *rows.Row, id string, l *line) (err error) {
 	p := lineParser{table: t, row: row}
 	l.hasTotal = p.text(total) != ""
-	named := t.currency
-	if t.mixed {
-		named = p.rowCurrency()
-	}
+	named := p.rowCurrency()
 	goods := p.id(goodsID, t.columns[goodsID])
 	if goods == "" {
 		goods = p.id(goodsID, t.goodsName)

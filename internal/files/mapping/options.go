@@ -30,9 +30,8 @@ type Options struct {
 	AsOf      string
 	Delete    bool
 
-	MixedCurrencies bool     `json:",omitempty"`
-	Only            []string `json:",omitempty"`
-	DiscountAs      string   `json:",omitempty"`
+	Only       []string `json:",omitempty"`
+	DiscountAs string   `json:",omitempty"`
 }
 
 // settings is the flags, parsed.

@@ -112,14 +112,13 @@ func spell(flags []flag) string {
 func (o Options) with(flags []flag) Options {
 	lists := map[string]*[]string{"column": &o.Column, "skip": &o.Skip, "only": &o.Only}
 	texts := map[string]*string{"encoding": &o.Encoding, "decimal": &o.Decimal, "date-order": &o.DateOrder, "timezone": &o.Timezone, "discount-as": &o.DiscountAs}
-	switches := map[string]*bool{"fill-down": &o.FillDown, "mixed-currencies": &o.MixedCurrencies}
 	for _, f := range flags {
 		if list := lists[f.name]; list != nil {
 			*list = append(slices.Clip(*list), f.value)
 		} else if text := texts[f.name]; text != nil {
 			*text = f.value
-		} else {
-			*switches[f.name] = true
+		} else if f.name == "fill-down" {
+			o.FillDown = true
 		}
 	}
 	return o

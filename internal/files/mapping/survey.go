@@ -14,12 +14,11 @@ import (
 // survey is what a first pass over a whole table learns, before any row is read as a record.
 type survey struct {
 	*table
-	ids        *idSet
-	evidence   [bareAmount]cell.MarkEvidence
-	ambiguous  [bareAmount][]stampAt // times that their column's order must settle
-	discounts  discounts
-	fills      fills
-	currencies currencies
+	ids       *idSet
+	evidence  [bareAmount]cell.MarkEvidence
+	ambiguous [bareAmount][]stampAt // times that their column's order must settle
+	discounts discounts
+	fills     fills
 	// The rows with text beyond ASCII, that is sound and that is garbled.
 	sound, garbled, firstGarbled int64
 	garbledText                  string
@@ -36,7 +35,7 @@ type stampAt struct {
 }
 
 func (t *table) survey(ids *idSet) error {
-	s := survey{table: t, ids: ids, currencies: currencies{allowed: t.settings.MixedCurrencies}}
+	s := survey{table: t, ids: ids}
 	for _, f := range timeFields {
 		t.orders[f] = cell.AnyOrder
 	}
@@ -100,21 +99,9 @@ func (s *survey) note(row *rows.Row, v verdict, g glance) error {
 		s.sound++
 	}
 	s.grouped = s.grouped || s.has(total) && row.At(s.columns[total]).Text == ""
-	for _, f := range amountFields {
-		if c := row.At(s.columns[f]); c.Text != "" && !c.Number {
-			if err := s.currencies.add(s.evidence[f].Add(strings.TrimSuffix(c.Text, "%"), row.Line), row.Line); err != nil {
-				return err
-			}
-		}
-	}
+	s.noteAmounts(row)
 	if s.has(discount) {
 		s.discounts.add(row.At(s.columns[discount]))
-	}
-	if text := row.At(s.columns[currency]).Text; !cell.Absent(text) && text != s.currencies.name {
-		name, _ := cell.Currency(text)
-		if err := s.currencies.add(name, row.Line); err != nil {
-			return err
-		}
 	}
 	if text := row.At(s.unsure).Text; !cell.Absent(text) && text != "1" && !isOne.MatchString(text) {
 		return ask(s.pieceOrLine(s.columns[cost], s.unsure), "%s could be the price of one piece or of the whole line (line %d has a quantity of %.20q)",
@@ -185,9 +172,6 @@ func (s *survey) decide() (err error) {
 	}
 	if s.overfilled = s.fills.check(); s.overfilled != nil {
 		s.doubt(&question{problem: s.overfilled})
-	}
-	if s.mixed = s.currencies.mixed; cell.IsCode(s.currencies.name) || s.currencies.allowed { // files in $ and in ¥ must stay apart too
-		s.currency = s.currencies.name
 	}
 	return nil
 }

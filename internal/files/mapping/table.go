@@ -39,9 +39,9 @@ type table struct {
 	// These come from the survey.
 	marks      [bareAmount]cell.DecimalMark
 	orders     [bareAmount]cell.Orders
-	currency   string // a code, or blank; with MixedCurrencies perhaps a sign
+	currency   string // the code or sign of every row, or blank if no row names one
 	headed     string // the currency that the headers name
-	mixed      bool   // each row has a currency of its own instead
+	mixed      bool   // rows name different currencies, so each has its own instead
 	lastLine   int64  // below it are only footers
 	discountAs string
 	overfilled error // --fill-down gives one order too many rows

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -55,6 +56,42 @@ func TestWorkbookCellsKeepTheirMeaning(t *testing.T) {
 		if !strings.Contains(said, want) {
 			t.Errorf("no %q in %q", want, said)
 		}
+	}
+}
+
+func TestANumberFormatNamesTheCurrency(t *testing.T) {
+	book := excelize.NewFile()
+	must(t, book.SetSheetRow("Sheet1", "A1", &[]string{"id", "total", "address", "currency"}))
+	var want []string
+	for i, c := range []struct{ format, column, want string }{
+		{`"$"#,##0.00_);[Red]\("$"#,##0.00\)`, "", "$"},
+		{`_ "￥"* #,##0.00_ ;_ "￥"* \-#,##0.00_ `, "", "¥"},
+		{`#,##0.00\ [$€-407]`, "", "EUR"},
+		{`[Blue][$$-en-US]0.00`, "", "$"},
+		{`[$CHF]\ 0.00`, "", "CHF"},
+		{`[$-409]0.00`, "", ""},
+		{`0.00" kg"`, "", ""},
+		{`"¥"0.00`, "USD", "USD"},
+	} {
+		style, err := book.NewStyle(&excelize.Style{CustomNumFmt: &c.format})
+		must(t, err)
+		must(t, book.SetSheetRow("Sheet1", fmt.Sprint("A", i+2), &[]any{i, 5, "a", c.column}))
+		must(t, book.SetRowStyle("Sheet1", i+2, i+2, style))
+		want = append(want, c.want)
+	}
+	file, err := book.WriteToBuffer()
+	must(t, err)
+	batch, err := Open(Options{}, inputsOf([]string{file.String()}))
+	must(t, err)
+	var got []string
+	_, err = batch.Read(func(row *Row) error {
+		for _, o := range row.Orders {
+			got = append(got, o.Currency)
+		}
+		return row.Err
+	})
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q and %v, want %q", got, err, want)
 	}
 }
 

@@ -145,5 +145,5 @@ func (w *Workbook) cell(c xmlCell) Cell {
 	if number >= 0 && len(text) < s.zeros {
 		text = strings.Repeat("0", s.zeros-len(text)) + text
 	}
-	return Cell{Text: text, Number: true}
+	return Cell{Text: text, Number: true, currency: s.currency}
 }

@@ -32,6 +32,16 @@ type Cell struct {
 	Text string
 	// Number says that a workbook holds it as a number, so Text has a decimal point whatever the locale.
 	Number bool
+
+	currency *string // a pointer, since every cell of a text file has room for it too
+}
+
+// Currency returns the code or sign that a workbook's number format shows beside the number, if any.
+func (c Cell) Currency() string {
+	if c.currency == nil {
+		return ""
+	}
+	return *c.currency
 }
 
 // Row is one row. It is reused for the next, and its strings hold on to a large buffer: keep only clones.

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/ordertally/ordertally/internal/money"
 )
 
 // MaxUnpackedBytes is the most that a workbook may unpack to. archive/zip holds each part to the size it declares.
@@ -20,6 +22,8 @@ const MaxUnpackedBytes = 1 << 30
 var (
 	escapedRune = regexp.MustCompile(`_x[0-9A-Fa-f]{4}_`)
 	notAPattern = regexp.MustCompile(`"[^"]*"|\[[^\]]*\]|[\\_*].`)
+	// notShown finds the parts of a number format that show no text: padding, digits, a locale, a colour or a condition.
+	notShown = regexp.MustCompile(`[_*].|\[\$|-[^\]\[]*\]|\[[^$][^\]]*\]|[-+#0?.,()"\\\s\]]`)
 )
 
 // Workbook is an xlsx file's list of sheets, and what their cells refer to.
@@ -43,8 +47,9 @@ type Sheet struct {
 
 // style is what a number format says of a number's meaning.
 type style struct {
-	date  bool
-	zeros int // the width that an id is padded to
+	date     bool
+	zeros    int     // the width that an id is padded to
+	currency *string // nil if the format shows none
 }
 
 // richText is a string, without its phonetic guide.
@@ -150,14 +155,19 @@ func (w *Workbook) readStyles(archive *zip.Reader, part string) error {
 		Cells  []format `xml:"cellXfs>xf"`
 	}
 	err := decodePart(archive, part, &sheet)
-	codes := map[int]string{}
+	codes, currencies := map[int]string{}, map[int]*string{}
 	for _, f := range sheet.Custom {
 		codes[f.ID] = strings.ToLower(notAPattern.ReplaceAllString(f.Code, ""))
+		positive, _, _ := strings.Cut(f.Code, ";")
+		if name, known := money.Currency(notShown.ReplaceAllString(positive, "")); known {
+			currencies[f.ID] = &name
+		}
 	}
 	for _, f := range sheet.Cells {
 		code, custom := codes[f.ID]
 		builtInDate := 14 <= f.ID && f.ID <= 22 || 27 <= f.ID && f.ID <= 36 || 50 <= f.ID && f.ID <= 58
 		s := style{date: !custom && builtInDate || strings.Contains(code, "yy") || strings.Contains(code, "d") && strings.Contains(code, "m")}
+		s.currency = currencies[f.ID]
 		if strings.Trim(code, "0") == "" {
 			s.zeros = len(code)
 		}

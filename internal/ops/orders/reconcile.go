@@ -103,7 +103,7 @@ func Reconcile(ctx context.Context, p *pipeline.Pipeline, progress pipeline.Prog
 	return r, sorter.Groups(ctx, progress.Of("comparing the orders"), func(id string, values iter.Seq[[]byte]) error {
 		held, exported, err := latest(p, id, values)
 		if exported != nil {
-			exported.Currency = cmp.Or(exported.Currency, p.Currency)
+			exported.Currency = cmp.Or(tally.Admission{Currency: p.Currency}.Resolve(exported.Currency), p.Currency)
 		}
 		r.compare(&all, id, held, exported)
 		return err
