@@ -39,12 +39,12 @@ func zipped(t *testing.T, entries ...entry) string {
 }
 
 // preview returns all that a dry run of an archive says, and checks that it leaves no file.
-func preview(t *testing.T, archive string) string {
+func preview(t *testing.T, flags MappingFlags, archive string) string {
 	t.Helper()
 	inFolderWith(t, map[string]string{"a.zip": archive})
 	t.Setenv("TMPDIR", ".")
 	var out strings.Builder
-	job, err := Open(t.Context(), Flags{}, []string{"a.zip"}, &out)
+	job, err := Open(t.Context(), Flags{Mapping: flags}, []string{"a.zip"}, &out)
 	if err == nil {
 		err = job.Preview(&out)
 		job.Close()
@@ -61,13 +61,21 @@ func TestAnArchiveIsReadAsShopsMailIt(t *testing.T) {
 	if err := book.SetSheetRow("Sheet1", "A1", &[]string{"3", "pot", "7"}); err != nil || book.Write(&workbook) != nil {
 		t.Fatal("no workbook", err)
 	}
-	said := preview(t, zipped(t,
+	said := preview(t, MappingFlags{Encoding: "gbk"}, zipped(t,
 		stored("may/", ""), stored("may/\xb6\xa9\xb5\xa5.csv", "id,total,city\n1,5,a\n2,x,b\n"), stored("__MACOSX/may/._x.csv", "\x00\x05"),
 		stored("README.txt", "Thank you"), stored(`may\items.xlsx`, workbook.String()), stored("sub/../up.json", `[{"id":4,"total":1,"city":"c"}]`)))
 	for _, want := range []string{"a.zip/may/订单.csv:3: total", "a.zip/README.txt: not read", "a.zip/may/items.xlsx:1: ", "4 rows read: 3 accepted, 1 rejected"} {
 		if !strings.Contains(said, want) || strings.Contains(said, "MACOSX") {
 			t.Errorf("no %q, or litter, in:\n%s", want, said)
 		}
+	}
+}
+
+// The last byte of the name's character, in GBK, is that of a backslash.
+func TestAnEntryWhoseNameIsNotUTF8IsRead(t *testing.T) {
+	said := preview(t, MappingFlags{}, zipped(t, stored("\x81\x5c.csv", "id,total,city\n1,5,a\n")))
+	if !strings.Contains(said, "1 accepted") || !strings.Contains(said, "--encoding") {
+		t.Error(said)
 	}
 }
 
@@ -88,7 +96,7 @@ func TestAnArchiveIsRefusedByName(t *testing.T) {
 		"a.zip/b.zip: it is a zip archive":     zipped(t, stored("b.zip", zipped(t, good))),
 	} {
 		t.Run(want, func(t *testing.T) {
-			if said := preview(t, archive); !strings.Contains(said, want) || strings.Contains(said, "accepted") {
+			if said := preview(t, MappingFlags{}, archive); !strings.Contains(said, want) || strings.Contains(said, "accepted") {
 				t.Error(said)
 			}
 		})

@@ -11,12 +11,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/simplifiedchinese"
 
-	"github.com/ordertally/ordertally/internal/cell"
 	"github.com/ordertally/ordertally/internal/files/mapping"
 )
 
@@ -81,7 +77,7 @@ func checkSize(archive *zip.Reader) error {
 
 func (s *sources) entries(name string, archive *zip.Reader) (inputs []mapping.Input, err error) {
 	for _, f := range archive.File {
-		f.Name = strings.ReplaceAll(s.decodeName(f.Name), `\`, "/")
+		f.Name = s.decodeName(f.Name)
 	}
 	// The order of a folder's files.
 	slices.SortStableFunc(archive.File, func(a, b *zip.File) int {
@@ -89,6 +85,9 @@ func (s *sources) entries(name string, archive *zip.Reader) (inputs []mapping.In
 	})
 	for _, f := range archive.File {
 		label := name + "/" + strings.Map(printable, f.Name)
+		if !utf8.ValidString(f.Name) {
+			label = fmt.Sprintf("%s/%+q (a name that is not UTF-8, which --encoding decodes)", name, f.Name)
+		}
 		isHidden := slices.ContainsFunc(strings.Split(f.Name, "/"), func(part string) bool { return part != "." && part != ".." && hidden(part) })
 		switch {
 		case f.Mode().IsDir() || litter.MatchString(f.Name):
@@ -123,15 +122,15 @@ func printable(r rune) rune {
 	return r
 }
 
-// decodeName may guess, since a name is only a label. Old archivers write it in their machine's code page.
+// decodeName decodes a name that an old archiver wrote in its machine's code page, and gives it forward slashes.
+// Without --encoding such a name stays as it is: a byte that looks like a backslash may be half of a character.
 func (s *sources) decodeName(name string) string {
-	given, _ := htmlindex.Get(s.encoding) // nil if there is none
-	for _, e := range []encoding.Encoding{given, simplifiedchinese.GBK, charmap.CodePage437} {
-		if e != nil && !utf8.ValidString(name) {
-			if decoded, err := e.NewDecoder().String(name); err == nil && !cell.Garbled(decoded) {
-				return decoded
-			}
+	if !utf8.ValidString(name) {
+		given, err := htmlindex.Get(s.encoding)
+		if err != nil {
+			return name
 		}
+		name, _ = given.NewDecoder().String(name) // a decoder does not fail: it marks what it cannot read
 	}
-	return name
+	return strings.ReplaceAll(name, `\`, "/")
 }

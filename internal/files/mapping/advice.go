@@ -15,9 +15,9 @@ const mostTrials = 80
 
 // adviser looks for the flags under which a table's sample reads well.
 //
-// Take a French export, refused for its bytes. With --encoding windows-1252 its sample is refused for want of an order
-// id, so the likeliest column is added, and so on until the sample reads. A way that leads nowhere gives place to the
-// next. The answers on the path make one plan, and a question that only the user can answer makes a plan for each way.
+// Take a French export that is refused for want of an order id. The likeliest column is added, then the decimal mark
+// that the sample next asks for, and so on until the sample reads. A way that leads nowhere gives place to the next.
+// The answers on the path make one plan, and a question that only the user can answer makes a plan for each way.
 type adviser struct {
 	*table
 	start    []rows.Row

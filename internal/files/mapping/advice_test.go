@@ -8,11 +8,10 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/simplifiedchinese"
 )
 
 var (
-	offeredFlag = regexp.MustCompile(`--([a-z-]+)(?: '([^']*)'| ([^\s,]*=[^\s,]+|windows-\d+|gbk|point|comma|[dmy]{3}|UTC|rate|percent|amount))?`)
+	offeredFlag = regexp.MustCompile(`--([a-z-]+)(?: '([^']*)'| ([^\s,]*=[^\s,]+|point|comma|[dmy]{3}|UTC|rate|percent|amount))?`)
 	offeredSet  = regexp.MustCompile(`(?:\n    |: add |, or )((?:` + offeredFlag.String() + ` ?)+)`)
 )
 
@@ -42,15 +41,13 @@ func follow(t *testing.T, options Options, file string) (outcomes []string, mess
 func TestEveryOfferedFlagGivesItsResult(t *testing.T) {
 	french, _ := charmap.Windows1252.NewEncoder().String("N° commande;Date de commande;Client;Ville;Montant;TVA\n" +
 		"C1;01/02/2024;Zoé;Orléans;1,250;0,25\nC2;03/02/2024;Léo;Nîmes;3,500;0,7\n")
-	gbk, _ := simplifiedchinese.GBK.NewEncoder().String("订单号,总金额,地址\n1,5,上海\n")
 	for _, c := range []struct {
 		name, file string
 		flags      Options
 		want       []string
 	}{
-		{name: "encoding, columns, decimal mark and date order", file: french, want: []string{
+		{name: "columns, decimal mark and date order", file: french, flags: Options{Encoding: "windows-1252"}, want: []string{
 			"2 C1|1250|Orléans@2024-02-01T00:00; 3 C2|3500|Nîmes@2024-02-03T00:00", "2 C1|1.25|Orléans@2024-02-01T00:00; 3 C2|3.5|Nîmes@2024-02-03T00:00"}},
-		{name: "GBK", file: gbk, want: []string{"2 1|5|上海"}},
 		{name: "unknown headers and a repeated total", want: []string{"2 1|17|Ulm 1:Tee:10; 3 1:Tasse:7; 4 2|15|Bonn 2:Tee:15"},
 			file: "Bestellnr;Ort;Artikel;Menge;Einzelpreis;Versand;Gesamtbetrag\n1;Ulm;Tee;2;5,00;0;17,00\n1;Ulm;Tasse;1;7,00;0;17,00\n2;Bonn;Tee;3;5,00;0;15,00\n"},
 		{name: "a price", file: "id,item,price,qty\n1,tea,5,2\n", want: []string{"2 1:tea:10", "2 1:tea:5"}},

@@ -2,6 +2,7 @@ package mapping
 
 import (
 	"errors"
+	"fmt"
 	"iter"
 	"regexp"
 	"slices"
@@ -61,7 +62,7 @@ func (s *settings) findLayout(split func(separator byte) iter.Seq2[*rows.Row, er
 			best = l
 		}
 	}
-	return best, s.checkText(&best)
+	return best, checkText(&best)
 }
 
 func takeSample(all iter.Seq2[*rows.Row, error]) (sample []rows.Row, err error) {
@@ -183,13 +184,13 @@ func isAmount(text string) bool {
 }
 
 // checkText refuses a table whose header, or whose want of one, may be due to its encoding.
-func (s *settings) checkText(l *layout) error {
+func checkText(l *layout) error {
 	for _, row := range l.sample {
 		if l.score < 4*sampleRows && strings.Contains(row.Text, "\x00") {
 			return errors.New("it is not text; if it is UTF-16 with no byte-order mark, add --encoding utf-16le")
 		}
 		if cell.Garbled(row.Text) && (row.Line == l.header.Line || l.header.Line == 0 && row.Line == l.sample[0].Line) {
-			return s.askEncoding(row.Line, row.Text)
+			return fmt.Errorf("line %d %w", row.Line, errGarbled)
 		}
 	}
 	return nil

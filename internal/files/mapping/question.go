@@ -111,7 +111,7 @@ func spell(flags []flag) string {
 // with returns the options that the command line would give with more flags.
 func (o Options) with(flags []flag) Options {
 	lists := map[string]*[]string{"column": &o.Column, "skip": &o.Skip, "only": &o.Only}
-	texts := map[string]*string{"encoding": &o.Encoding, "decimal": &o.Decimal, "date-order": &o.DateOrder, "timezone": &o.Timezone, "discount-as": &o.DiscountAs}
+	texts := map[string]*string{"decimal": &o.Decimal, "date-order": &o.DateOrder, "timezone": &o.Timezone, "discount-as": &o.DiscountAs}
 	for _, f := range flags {
 		if list := lists[f.name]; list != nil {
 			*list = append(slices.Clip(*list), f.value)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 
 	"github.com/ordertally/ordertally/internal/cell"
 	"github.com/ordertally/ordertally/internal/files/rows"
@@ -21,7 +20,6 @@ type survey struct {
 	fills     fills
 	// The rows with text beyond ASCII, that is sound and that is garbled.
 	sound, garbled, firstGarbled int64
-	garbledText                  string
 }
 
 // ErrNoZone refuses a file that cannot be read without Options.Timezone.
@@ -93,7 +91,7 @@ func (s *survey) note(row *rows.Row, v verdict, g glance) error {
 	}
 	if g.garbled {
 		if s.garbled++; s.garbled == 1 {
-			s.firstGarbled, s.garbledText = row.Line, strings.Clone(row.Text)
+			s.firstGarbled = row.Line
 		}
 	} else if g.beyond {
 		s.sound++
@@ -147,7 +145,7 @@ func (s *survey) askDateOrder(f field) *question {
 func (s *survey) decide() (err error) {
 	// In another encoding a few rows are valid by chance, and would be garbled in silence.
 	if s.garbled > s.sound {
-		return s.settings.askEncoding(s.firstGarbled, s.garbledText)
+		return fmt.Errorf("line %d %w", s.firstGarbled, errGarbled)
 	}
 	for _, f := range amountFields {
 		if s.marks[f] = s.settings.mark; s.has(f) && s.marks[f] == 0 {
