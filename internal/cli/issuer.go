@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/ordertally/ordertally/internal/kafka"
 )
@@ -32,7 +33,7 @@ type issuer struct {
 	config clientcredentials.Config
 	client *http.Client
 
-	turn            chan struct{} // a lock that a context can give up on
+	calls           singleflight.Group // runs one call of current at a time, which guards the fields below
 	last            string
 	renewAt, expiry time.Time
 }
@@ -40,22 +41,27 @@ type issuer struct {
 func newIssuer(config clientcredentials.Config, encryption *tls.Config) *issuer {
 	// Left to detect the style, oauth2 answers an outage with a second request that the issuer may refuse.
 	config.AuthStyle = oauth2.AuthStyleInHeader
-	return &issuer{config: config, turn: make(chan struct{}, 1), client: &http.Client{
+	return &issuer{config: config, client: &http.Client{
 		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: encryption, DisableKeepAlives: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 }
 
-// token asks for a new token once half of the last one's life is over, since a session ends with its token.
+// token returns a token. Logins that come together share one request, which goes on if one of them gives up.
 func (i *issuer) token(ctx context.Context) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, issuerTimeout)
-	defer cancel()
 	select {
-	case i.turn <- struct{}{}:
-		defer func() { <-i.turn }()
+	case result := <-i.calls.DoChan("", func() (any, error) { return i.current(context.WithoutCancel(ctx)) }):
+		token, _ := result.Val.(string)
+		return token, result.Err
 	case <-ctx.Done():
 		return "", i.describe(ctx.Err())
 	}
+}
+
+// current asks for a new token once half of the last one's life is over, since a session ends with its token.
+func (i *issuer) current(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, issuerTimeout)
+	defer cancel()
 	if time.Now().Before(i.renewAt) {
 		return i.last, nil
 	}

@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/sasl"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -137,10 +138,12 @@ func (c *Client) retryFor(ctx context.Context, timeout time.Duration, attempt fu
 	defer cancel()
 	deadline, _ := bounded.Deadline()
 	var last error
-	for pause := time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
-		err := attempt(bounded)
-		if err == nil || !Retriable(err) || Throttled(err) {
-			return err
+	var final bool
+	pauses := &backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 2, MaxInterval: 500 * time.Millisecond}
+	_, err := backoff.Retry(bounded, func() (none struct{}, err error) {
+		err = attempt(bounded)
+		if final = err == nil || !Retriable(err) || Throttled(err); final {
+			return none, backoff.Permanent(err)
 		}
 		if tell, watched := ctx.Value(retryKey{}).(func(error)); watched {
 			tell(err)
@@ -150,13 +153,15 @@ func (c *Client) retryFor(ctx context.Context, timeout time.Duration, attempt fu
 		if last == nil || time.Now().Before(deadline) && !errors.Is(err, context.DeadlineExceeded) {
 			last = err
 		}
-		if Sleep(bounded, pause) != nil {
-			if errors.Is(ctx.Err(), context.Canceled) {
-				return ctx.Err()
-			}
-			return last
-		}
+		return none, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
+	switch {
+	case final:
+		return err
+	case errors.Is(ctx.Err(), context.Canceled):
+		return ctx.Err()
 	}
+	return last
 }
 
 // Sleep waits for d, or returns the context's error if it ends first.

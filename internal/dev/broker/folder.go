@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+	"github.com/natefinch/atomic"
 )
 
 const folderVersion = 1
@@ -64,8 +65,8 @@ func (f *folder) check() (fresh bool, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		entries, err := os.ReadDir(f.dir)
 		for _, e := range entries {
-			// A new volume holds lost+found, and a start that was killed leaves the others.
-			if name := e.Name(); name != "lost+found" && name != lockName && name != versionName+".tmp" {
+			// A new volume holds lost+found, and a start that was killed leaves the lock and a draft of the version file.
+			if name := e.Name(); name != "lost+found" && name != lockName && !strings.HasPrefix(name, versionName) {
 				return false, fmt.Errorf("%s is not a broker's data folder (it holds %q): choose a new or empty one", f.dir, name)
 			}
 		}
@@ -86,14 +87,7 @@ func (f *folder) check() (fresh bool, err error) {
 }
 
 func (f *folder) writeVersion() error {
-	temp := f.path(versionName + ".tmp")
-	if err := os.WriteFile(temp, fmt.Appendln(nil, folderVersion), 0o666); err != nil {
-		return err
-	}
-	if err := syncPath(temp, false); err != nil {
-		return err
-	}
-	return os.Rename(temp, f.path(versionName))
+	return atomic.WriteFile(f.path(versionName), strings.NewReader(fmt.Sprintln(folderVersion)))
 }
 
 func (f *folder) marked() (bool, error) {

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -13,6 +14,8 @@ import (
 	"reflect"
 	"slices"
 	"time"
+
+	"github.com/natefinch/atomic"
 
 	"github.com/ordertally/ordertally/internal/files/mapping"
 )
@@ -121,12 +124,9 @@ func (h *History) Add(load Load) {
 // Write replaces the file in one step.
 func (h History) Write(path string) error {
 	h.Version = loadsVersion
-	file, err := os.Create(path + ".tmp")
+	content, err := json.Marshal(h)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(json.NewEncoder(file).Encode(h), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return atomic.WriteFile(path, bytes.NewReader(content))
 }

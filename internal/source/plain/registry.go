@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strconv"
 	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sr"
+	"golang.org/x/sync/singleflight"
 )
 
 const (
@@ -42,10 +44,10 @@ func (e *AwayError) Unwrap() error { return e.Err }
 type Registry struct {
 	url     string
 	client  *sr.Client
-	schemas sync.Map // of *schema, by id; an id's schema never changes
+	schemas sync.Map           // of *schema, by id; an id's schema never changes
+	fetches singleflight.Group // by id
 
 	mu       sync.Mutex
-	flights  map[uint32]*flight
 	failures map[uint32]failure
 }
 
@@ -53,14 +55,6 @@ type Registry struct {
 type schema struct {
 	encoding   Encoding
 	appendJSON func(dst, body []byte) ([]byte, error)
-}
-
-// flight is a fetch under way. Its other fields are set before done is closed.
-type flight struct {
-	done      chan struct{}
-	schema    *schema
-	err       error
-	abandoned bool // its caller's context ended, which says nothing to the others
 }
 
 type failure struct {
@@ -74,7 +68,7 @@ func NewRegistry(options RegistryOptions) (*Registry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Registry{url: options.URL, client: client, flights: map[uint32]*flight{}, failures: map[uint32]failure{}}, nil
+	return &Registry{url: options.URL, client: client, failures: map[uint32]failure{}}, nil
 }
 
 // appendJSON appends a message that is Framed.
@@ -104,53 +98,39 @@ func (r *Registry) schema(ctx context.Context, id uint32) (*schema, error) {
 	if id > math.MaxInt32 { // a registry takes this for a wrong route, and the shard would wait for ever
 		return nil, fmt.Errorf("the message starts with a zero, but %d is too large for a schema's id", id)
 	}
-	for {
-		r.mu.Lock()
-		s, failed, f := r.cached(id), r.failures[id], r.flights[id]
-		switch {
-		case s != nil:
-			r.mu.Unlock()
-			return s, nil
-		case time.Now().Before(failed.until):
-			r.mu.Unlock()
-			return nil, failed.err
-		case f == nil:
-			f = &flight{done: make(chan struct{})}
-			r.flights[id] = f
-			r.mu.Unlock()
-			r.fly(ctx, id, f)
-			return f.schema, f.err
-		}
-		r.mu.Unlock()
-		select {
-		case <-ctx.Done():
-			return nil, &AwayError{r.url, ctx.Err()}
-		case <-f.done:
-			if !f.abandoned {
-				return f.schema, f.err
-			}
-		}
+	// A fetch goes on when its first caller gives up, since others may wait for it. Each of its requests has a timeout.
+	fetch := func() (any, error) { return r.loadOnce(context.WithoutCancel(ctx), id) }
+	select {
+	case result := <-r.fetches.DoChan(strconv.Itoa(int(id)), fetch):
+		s, _ := result.Val.(*schema)
+		return s, result.Err
+	case <-ctx.Done():
+		return nil, &AwayError{r.url, ctx.Err()}
 	}
 }
 
-// fly fetches a schema for all who wait on f, and remembers the outcome.
-func (r *Registry) fly(ctx context.Context, id uint32, f *flight) {
-	f.schema, f.err = r.load(ctx, id)
-	_, away := errors.AsType[*AwayError](f.err)
-	f.abandoned = away && ctx.Err() != nil
-
+// loadOnce loads a schema and remembers the outcome, unless an earlier call's outcome still holds.
+func (r *Registry) loadOnce(ctx context.Context, id uint32) (*schema, error) {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	if f.err == nil {
-		r.schemas.Store(id, f.schema)
-	} else if !away {
+	failed := r.failures[id]
+	r.mu.Unlock()
+	if s := r.cached(id); s != nil {
+		return s, nil
+	} else if time.Now().Before(failed.until) {
+		return nil, failed.err
+	}
+	s, err := r.load(ctx, id)
+	if err == nil {
+		r.schemas.Store(id, s)
+	} else if _, away := errors.AsType[*AwayError](err); !away {
+		r.mu.Lock()
+		defer r.mu.Unlock()
 		if len(r.failures) >= maxFailures {
 			clear(r.failures)
 		}
-		r.failures[id] = failure{f.err, time.Now().Add(failureLife)}
+		r.failures[id] = failure{err, time.Now().Add(failureLife)}
 	}
-	delete(r.flights, id)
-	close(f.done)
+	return s, err
 }
 
 func (r *Registry) load(ctx context.Context, id uint32) (*schema, error) {

@@ -248,8 +248,8 @@ func TestOneFetchServesAllAndOutlivesACaller(t *testing.T) {
 		synctest.Wait()
 		close(release)
 		all.Wait()
-		if expect(t, &Decoder{Registry: r}, seven, "7"); requests.Load() != 2 {
-			t.Errorf("%d requests, want the cancelled one and another", requests.Load())
+		if expect(t, &Decoder{Registry: r}, seven, "7"); requests.Load() != 1 {
+			t.Errorf("%d requests, want 1", requests.Load())
 		}
 	})
 }
