@@ -1,4 +1,5 @@
-// Package keysort orders many short keys by their bytes, several times faster than comparing them.
+// Package keysort orders many short keys by their bytes, several times faster than comparing them, and merges
+// sources that are already in that order.
 package keysort
 
 import (

@@ -3,8 +3,7 @@ package spill
 
 import (
 	"bufio"
-	"bytes"
-	"container/heap"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -17,28 +16,25 @@ import (
 	"github.com/ordertally/ordertally/internal/keysort"
 )
 
-// runBytes is how much is sorted at a time.
-var runBytes = 16 << 20
+// defaultRunBytes is how much is sorted at a time.
+const defaultRunBytes = 16 << 20
 
 // Sorter gathers records. The zero value is ready, and must be closed.
 type Sorter struct {
-	data    []byte
-	places  []place
-	keys    keysort.Sorter[[]byte]
+	runBytes int // 0 for the default
+
+	pending keysort.Buffer // the records that are not yet in the file
 	file    *os.File
 	ends    []int64 // of the sorted runs in the file
 	records int64
 	err     error
 }
 
-// place is where a key and its value lie in the data.
-type place struct{ start, split, end int32 }
-
 // Add keeps a copy of a record. A failure comes back from Err and from Groups.
 func (s *Sorter) Add(key string, value []byte) {
-	start := len(s.data)
-	s.data, s.records = append(append(s.data, key...), value...), s.records+1
-	if s.places = append(s.places, place{int32(start), int32(start + len(key)), int32(len(s.data))}); len(s.data) >= runBytes {
+	keysort.Add(&s.pending, 0, "", key, value)
+	s.records++
+	if s.pending.Bytes() >= cmp.Or(s.runBytes, defaultRunBytes) {
 		s.flush()
 	}
 }
@@ -52,7 +48,7 @@ func (s *Sorter) Err() error {
 }
 
 func (s *Sorter) flush() {
-	defer func() { s.data, s.places = s.data[:0], s.places[:0] }()
+	defer s.pending.Reset()
 	if s.file == nil && s.err == nil {
 		if s.file, s.err = os.CreateTemp("", "ordertally-sort-"); s.err == nil {
 			_ = os.Remove(s.file.Name()) // so that a kill leaves nothing; where that is not allowed, Close does it
@@ -63,10 +59,11 @@ func (s *Sorter) flush() {
 		return
 	}
 	out, end := bufio.NewWriterSize(s.file, 256<<10), s.ends[len(s.ends)-1]
-	for _, e := range s.keys.Sort(len(s.places), func(i int32) []byte { return s.data[s.places[i].start:s.places[i].split] }) {
-		p := s.places[e.Place]
-		head := binary.AppendUvarint(binary.AppendUvarint(out.AvailableBuffer(), uint64(p.split-p.start)), uint64(p.end-p.start))
-		n, _ := out.Write(append(head, s.data[p.start:p.end]...)) // a failure comes back from the flush
+	for _, e := range s.pending.Sorted() {
+		p := s.pending.At(e.Place)
+		record := binary.AppendUvarint(out.AvailableBuffer(), uint64(len(p.Key)))
+		record = binary.AppendUvarint(record, uint64(len(p.Key)+len(p.Value)))
+		n, _ := out.Write(append(append(record, p.Key...), p.Value...)) // a failure comes back from the flush
 		end += int64(n)
 	}
 	s.ends, s.err = append(s.ends, end), out.Flush()
@@ -78,31 +75,35 @@ func (s *Sorter) Groups(ctx context.Context, progress func(done, total int64), v
 	if s.flush(); s.err != nil {
 		return s.Err()
 	}
-	s.data, s.places, s.keys = nil, nil, keysort.Sorter[[]byte]{}
-	var open runs
-	for age, end := range s.ends[1:] {
-		open = append(open, &run{age: age, in: bufio.NewReaderSize(io.NewSectionReader(s.file, s.ends[age], end-s.ends[age]), 32<<10)})
+	s.pending = keysort.Buffer{}
+	runs := make([]run, len(s.ends)-1) // oldest first
+	var order keysort.Merge
+	for i := range runs {
+		runs[i].in = bufio.NewReaderSize(io.NewSectionReader(s.file, s.ends[i], s.ends[i+1]-s.ends[i]), 32<<10)
+		if s.advance(&runs[i]) {
+			order.Add(i, runs[i].key)
+		}
 	}
-	open = slices.DeleteFunc(open, func(r *run) bool { return !s.advance(r) })
-	heap.Init(&open)
 	var key string
 	var done int64
 	values := func(yield func([]byte) bool) {
-		for wanted := true; len(open) > 0 && string(open[0].key) == key; done++ {
-			if wanted = wanted && yield(open[0].value); s.advance(open[0]) {
-				heap.Fix(&open, 0)
+		for wanted := true; order.Len() > 0 && string(runs[order.First()].key) == key; done++ {
+			r := &runs[order.First()]
+			wanted = wanted && yield(r.value)
+			if s.advance(r) {
+				order.Advance(r.key)
 			} else {
-				heap.Pop(&open)
+				order.Drop()
 			}
 		}
 	}
-	for keys := 0; len(open) > 0 && s.err == nil; keys++ {
+	for keys := 0; order.Len() > 0 && s.err == nil; keys++ {
 		if keys%4096 == 0 {
 			if progress(done, s.records); ctx.Err() != nil {
 				return ctx.Err()
 			}
 		}
-		key = string(open[0].key)
+		key = string(runs[order.First()].key)
 		if err := visit(key, values); err != nil {
 			return err
 		}
@@ -121,7 +122,6 @@ func (s *Sorter) Close() {
 // run reads one sorted part of the file.
 type run struct {
 	in         *bufio.Reader
-	age        int
 	key, value []byte
 }
 
@@ -138,20 +138,4 @@ func (s *Sorter) advance(r *run) (more bool) {
 	}
 	r.key, r.value = record[:split], record[split:]
 	return true
-}
-
-// runs is a heap, by the next key and then by age.
-type runs []*run
-
-func (h runs) Len() int      { return len(h) }
-func (h runs) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h runs) Less(i, j int) bool {
-	order := bytes.Compare(h[i].key, h[j].key)
-	return order < 0 || order == 0 && h[i].age < h[j].age
-}
-func (h *runs) Push(r any) { *h = append(*h, r.(*run)) }
-func (h *runs) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
 }

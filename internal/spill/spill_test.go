@@ -14,9 +14,8 @@ import (
 func quiet(_, _ int64) {}
 
 func TestGroupsEqualAMapOfLists(t *testing.T) {
-	defer func(usual int) { runBytes = usual }(runBytes)
-	for _, runBytes = range []int{1, 300, 1 << 20} {
-		var s Sorter
+	for _, runBytes := range []int{1, 300, 1 << 20} {
+		s := Sorter{runBytes: runBytes}
 		defer s.Close()
 		random, want := rand.New(rand.NewPCG(1, 2)), map[string][]string{}
 		for i := range 2000 {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+
+	"github.com/ordertally/ordertally/internal/keysort"
 )
 
 // scanBlocks is how many blocks a cursor comes to read at once, while it skips none. It starts with one.
@@ -102,45 +104,32 @@ func (c *cursor) seek(key []byte) bool {
 // merge passes the newest entry of each key from the first at or after from, in key order, until visit returns false.
 // The runs are oldest first.
 func merge(runs []*run, from []byte, visit func(key, value []byte) bool) error {
-	// The queue is in order of key, and of age among equal keys: the newest comes first.
-	type source struct {
-		cursor
-		age int
-	}
-	var queue []*source
-	advance := func(s *source, more bool) error {
-		if !more {
-			queue = queue[1:]
-			return s.err
-		}
-		i := 0
-		for ; i+1 < len(queue); i++ {
-			if sign := bytes.Compare(queue[i+1].key, s.key); sign > 0 || sign == 0 && queue[i+1].age > s.age {
-				break
-			}
-			queue[i] = queue[i+1]
-		}
-		queue[i] = s
-		return nil
-	}
-	for i, r := range runs {
-		s := &source{age: -i}
-		s.reset(r)
-		queue = slices.Insert(queue, 0, s)
-		if err := advance(s, s.seek(from)); err != nil {
-			return err
+	cursors := make([]cursor, len(runs)) // newest first, so that the newest entry of a key comes first
+	var order keysort.Merge
+	for i := range cursors {
+		c := &cursors[i]
+		c.reset(runs[len(runs)-1-i])
+		if c.seek(from) {
+			order.Add(i, c.key)
+		} else if c.err != nil {
+			return c.err
 		}
 	}
 	var last []byte
-	for len(queue) > 0 {
-		s := queue[0]
-		if !bytes.Equal(s.key, last) {
-			if last = append(last[:0], s.key...); !visit(s.key, s.value) {
+	for order.Len() > 0 {
+		c := &cursors[order.First()]
+		if !bytes.Equal(c.key, last) {
+			if last = append(last[:0], c.key...); !visit(c.key, c.value) {
 				return nil
 			}
 		}
-		if err := advance(s, s.next()); err != nil {
-			return err
+		switch {
+		case c.next():
+			order.Advance(c.key)
+		case c.err != nil:
+			return c.err
+		default:
+			order.Drop()
 		}
 	}
 	return nil

@@ -30,6 +30,8 @@ type Folder struct {
 	lock      *flock.Flock
 	log       *slog.Logger
 	temporary bool
+	// memoryBytes is how much each store keeps in memory, and so the most that a crash makes it replay.
+	memoryBytes int64
 
 	opened   sync.Map    // the names of stores
 	sweeping atomic.Bool // one of them is
@@ -38,7 +40,7 @@ type Folder struct {
 // OpenFolder takes the first subfolder of root that no live process holds, so that several can share one root.
 // With no root it makes a temporary folder, which Close removes.
 func OpenFolder(root string, log *slog.Logger) (*Folder, error) {
-	f := &Folder{log: log, temporary: root == ""}
+	f := &Folder{log: log, temporary: root == "", memoryBytes: 512 << 10}
 	var err error
 	if f.temporary {
 		f.path, err = os.MkdirTemp("", "ordertally-state-")

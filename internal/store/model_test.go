@@ -50,17 +50,17 @@ func content(s *Snapshot) (model, error) {
 	return all, nil
 }
 
-func smallMemory(t *testing.T) {
-	usual := memoryBytes
-	memoryBytes = 8 << 10
-	t.Cleanup(func() { memoryBytes = usual })
+// smallFolder returns a folder whose stores write files after only a few keys.
+func smallFolder(root string) *Folder {
+	folder := must(OpenFolder(root, slog.New(slog.DiscardHandler)))
+	folder.memoryBytes = 8 << 10
+	return folder
 }
 
 func TestAStoreEqualsAMapThroughMergesStopsAndCrashes(t *testing.T) {
-	smallMemory(t)
 	for seed := range uint64(6) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		folder := must(OpenFolder(t.TempDir(), slog.New(slog.DiscardHandler)))
+		folder := smallFolder(t.TempDir())
 		s, history := must(folder.Open("s", "me")), []model{{}}
 		old, oldWant := s.Snapshot(), model{}
 		for range 300 {
@@ -99,7 +99,6 @@ func TestAStoreEqualsAMapThroughMergesStopsAndCrashes(t *testing.T) {
 }
 
 func TestCommitsAndMergesGoOnBesideALongMerge(t *testing.T) {
-	smallMemory(t)
 	use(t, t.TempDir(), "me", func(s *Store) {
 		random, want := rand.New(rand.NewPCG(1, 0)), model{}
 		for s.onDisk == 0 {
@@ -125,7 +124,6 @@ func TestCommitsAndMergesGoOnBesideALongMerge(t *testing.T) {
 }
 
 func TestNoDamageIsReadAsData(t *testing.T) {
-	smallMemory(t)
 	for seed := range uint64(60) {
 		root, random, want := t.TempDir(), rand.New(rand.NewPCG(seed, 0)), model{}
 		use(t, root, "me", func(s *Store) {

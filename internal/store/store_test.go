@@ -1,7 +1,6 @@
 package store
 
 import (
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,7 +17,7 @@ func must[T any](value T, err error) T {
 // use opens the folder's one store for an owner, and closes both afterwards.
 func use(t *testing.T, root, owner string, visit func(*Store)) {
 	t.Helper()
-	folder := must(OpenFolder(root, slog.New(slog.DiscardHandler)))
+	folder := smallFolder(root)
 	s := must(folder.Open("shard-0", owner))
 	visit(s)
 	if err := s.Close(); err != nil && !Corrupt(err) {

@@ -9,43 +9,32 @@ import (
 	"github.com/ordertally/ordertally/internal/keysort"
 )
 
-// memoryBytes is how much a store keeps in memory, and so the most that a crash makes it replay.
-var memoryBytes int64 = 512 << 10
-
 // Batch collects writes to a store.
 type Batch struct {
 	store  *Store
-	data   []byte
-	writes []write
-	sorter keysort.Sorter[[]byte]
+	writes keysort.Buffer
 }
-
-// write is where a key and its value lie in a batch's data. A deleted key has no value.
-type write struct{ start, split, end int32 }
 
 var batches = sync.Pool{New: func() any { return new(Batch) }}
 
 // NewBatch begins a write.
 func (s *Store) NewBatch() *Batch {
 	b := batches.Get().(*Batch)
-	b.store, b.data, b.writes = s, b.data[:0], b.writes[:0]
+	b.store = s
+	b.writes.Reset()
 	return b
 }
 
 // Set stores a value, or deletes the key if the value is empty.
 func (b *Batch) Set(table byte, key, value []byte) {
-	start := len(b.data)
-	b.data = append(append(append(b.data, table), key...), value...)
-	b.writes = append(b.writes, write{int32(start), int32(len(b.data) - len(value)), int32(len(b.data))})
+	keysort.Add(&b.writes, 0, string([]byte{table}), key, value)
 }
 
 // Bytes returns the batch's size.
-func (b *Batch) Bytes() int { return len(b.data) }
+func (b *Batch) Bytes() int { return b.writes.Bytes() }
 
 // Discard ends a batch that is not committed.
 func (b *Batch) Discard() { batches.Put(b) }
-
-func (b *Batch) key(place int32) []byte { return b.data[b.writes[place].start:b.writes[place].split] }
 
 // Commit applies the batch and the new meta at once. The batch cannot be used again.
 func (b *Batch) Commit(meta Meta) error {
@@ -59,14 +48,14 @@ func (b *Batch) Commit(meta Meta) error {
 }
 
 func (s *Store) commit(b *Batch, meta Meta) error {
-	size := int64(len(b.data) + 3*len(b.writes))
-	large := size >= memoryBytes
+	size := int64(b.writes.Bytes() + 3*b.writes.Len())
+	large := size >= s.folder.memoryBytes
 	if large && s.onDisk < len(s.runs) { // files are older than all that is in memory
 		if err := s.save(); err != nil {
 			return err
 		}
 	}
-	if len(b.writes) > 0 {
+	if b.writes.Len() > 0 {
 		r, err := b.sort(s.dirFor(large), size)
 		if err != nil {
 			return err
@@ -76,7 +65,7 @@ func (s *Store) commit(b *Batch, meta Meta) error {
 	s.meta = meta
 	inMemory := s.runs[s.onDisk:]
 	switch due := dueForMerge(inMemory); {
-	case large || sizeOf(inMemory) >= memoryBytes:
+	case large || sizeOf(inMemory) >= s.folder.memoryBytes:
 		if err := s.save(); err != nil {
 			return err
 		}
@@ -97,17 +86,12 @@ func (s *Store) dirFor(file bool) string {
 
 // sort makes a run of the last write of each key.
 func (b *Batch) sort(dir string, size int64) (*run, error) {
-	w := newRunWriter(dir, len(b.writes), size)
-	sorted := b.sorter.Sort(len(b.writes), b.key)
+	w := newRunWriter(dir, b.writes.Len(), size)
+	sorted := b.writes.Sorted()
 	for i, e := range sorted {
-		key, at := b.key(e.Place), b.writes[e.Place]
-		if i+1 < len(sorted) && bytes.Equal(key, b.key(sorted[i+1].Place)) {
-			continue
-		}
-		if at.split == at.end {
-			w.add(key, nil)
-		} else {
-			w.add(key, b.data[at.split:at.end])
+		write := b.writes.At(e.Place)
+		if i+1 == len(sorted) || !bytes.Equal(write.Key, b.writes.Key(sorted[i+1].Place)) {
+			w.add(write.Key, write.Value)
 		}
 	}
 	return w.finish(nil)
