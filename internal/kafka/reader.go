@@ -272,26 +272,3 @@ func (r *Reader) collect() error {
 		}
 	}
 }
-
-// Tail returns what keep makes of a partition's last committed records, at most n, oldest first, and the offset
-// that it read up to.
-func Tail[T any](ctx context.Context, c *Client, topic Topic, index int32, start, end int64, n int, keep func(*Record) (T, error)) ([]T, int64, error) {
-	p := topic.Partition(index)
-	// Markers and aborted records fill offsets too, so the span widens until it holds enough.
-	for span := int64(4 * n); ; span *= 8 {
-		from := max(start, end-span)
-		var kept []T
-		r := c.NewReader()
-		r.Add(topic, index, from)
-		err := r.ReadTo(ctx, Offsets{p: end}, func(record *Record) error {
-			value, err := keep(record)
-			kept = append(kept[max(0, len(kept)+1-n):], value)
-			return err
-		})
-		position := r.Positions()[p]
-		r.Close()
-		if err != nil || len(kept) == n || from == start {
-			return kept, position, err
-		}
-	}
-}

@@ -190,12 +190,18 @@ func TestPositionOutsideTheLog(t *testing.T) {
 	}
 }
 
-func TestTail(t *testing.T) {
+func TestScanBackPassesEachRecordOnceAndStopsWhenTold(t *testing.T) {
 	r := newRig(t, 1, 1)
 	tail := func(start int64, n int) []string {
 		end := r.witness.Ends("t")[0]
-		values, position, err := Tail(r.ctx, r.client, r.topic, 0, start, end, n,
-			func(record *Record) (string, error) { return string(record.Value), nil })
+		var values, span []string
+		position, err := r.client.ScanBack(r.ctx, r.topic, 0, start, end, func(record *Record) error {
+			span = append(span, string(record.Value))
+			return nil
+		}, func() bool {
+			values, span = append(span, values...), nil
+			return len(values) < n
+		})
 		if err != nil || position != end {
 			t.Fatalf("read up to %d of %d: %v", position, end, err)
 		}
@@ -207,10 +213,12 @@ func TestTail(t *testing.T) {
 	p.Begin()
 	p.Send("t", messages(numbered("aborted", 500)...))
 	p.End(kgo.TryAbort)
-	r.wantEqual(tail(0, 1), []string{"c"})
-	r.wantEqual(tail(0, 2), []string{"b", "c"})
 	r.wantEqual(tail(0, 9), []string{"a", "b", "c"})
 	r.wantEqual(tail(2, 9), []string{"c"})
+	later := numbered("later", 100)
+	r.witness.Producer().Send("t", messages(later...))
+	r.wantEqual(tail(0, 1), later[100-firstSpan:])
+	r.wantEqual(tail(0, 999), append([]string{"a", "b", "c"}, later...))
 }
 
 func TestAPositionIsHeldToTheBatchBeforeIt(t *testing.T) {

@@ -95,18 +95,15 @@ func (p *Pipeline) CheckpointBefore(ctx context.Context, shard int32, end int64)
 func (p *Pipeline) CheckpointAt(ctx context.Context, shard int32, end int64) (last Checkpoint, err error) {
 	partition := p.Positions.Partition(shard)
 	starts, err := p.Client.Offsets(ctx, kafka.LogStart, []kafka.Partition{partition})
-	for from, span := end, int64(8); last.Version == 0 && from > starts[partition] && err == nil; span *= 8 {
-		reader := p.Client.NewReader()
-		from = max(starts[partition], end-span)
-		reader.Add(p.Positions, shard, from)
-		err = reader.ReadTo(ctx, kafka.Offsets{partition: end}, func(r *kafka.Record) (err error) {
-			if r.Offset < end {
-				last, err = p.decodeCheckpoint(r)
-			}
-			return err
-		})
-		reader.Close()
+	if err != nil {
+		return last, err
 	}
+	_, err = p.Client.ScanBack(ctx, p.Positions, shard, starts[partition], end, func(r *kafka.Record) (err error) {
+		if r.Offset < end {
+			last, err = p.decodeCheckpoint(r)
+		}
+		return err
+	}, func() bool { return last.Version == 0 })
 	return last, err
 }
 
@@ -127,11 +124,12 @@ func (p *Pipeline) checkpoints(ctx context.Context, partitions []kafka.Partition
 	checkpoints, next = make([]Checkpoint, len(partitions)), make([]int64, len(partitions))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, partition := range partitions {
-		group.Go(func() error {
-			last, position, err := kafka.Tail(ctx, p.Client, p.Positions, partition.Index, starts[partition], ends[partition], 1, p.decodeCheckpoint)
-			if next[i] = position; len(last) == 1 {
-				checkpoints[i] = last[0]
-			}
+		group.Go(func() (err error) {
+			next[i], err = p.Client.ScanBack(ctx, p.Positions, partition.Index, starts[partition], ends[partition],
+				func(r *kafka.Record) (err error) {
+					checkpoints[i], err = p.decodeCheckpoint(r)
+					return err
+				}, func() bool { return checkpoints[i].Version == 0 })
 			return err
 		})
 	}

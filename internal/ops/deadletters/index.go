@@ -209,34 +209,31 @@ func (x *Index) collect() error {
 	return r.err
 }
 
-// readNewest returns as much of the first page as a moment allows. It reads backwards in spans that start small,
-// since a letter may be a megabyte.
+// readNewest returns as much of the first page as a moment allows.
 func readNewest(ctx context.Context, client *kafka.Client, topic kafka.Topic, start, end int64) (letters []Letter, err error) {
 	type found struct {
 		id     identity
 		letter Letter
 	}
 	seen, began := map[identity]bool{}, time.Now()
-	for span := int64(4); end > start && len(letters) < MostLetters && time.Since(began) < newestWait; span = min(2*span, 1024) {
-		var batch []found
-		from, reader := max(start, end-span), client.NewReader()
-		reader.Add(topic, 0, from)
-		err := reader.ReadTo(ctx, kafka.Offsets{topic.Partition(0): end}, func(record *kafka.Record) error {
-			if record.Offset < end {
-				letter := pipeline.ReadDeadLetter(record)
-				batch = append(batch, found{identityOf(letter), sampleOf(letter)})
-			}
-			return nil
-		})
-		if reader.Close(); err != nil {
-			return nil, err
+	var span []found
+	_, err = client.ScanBack(ctx, topic, 0, start, end, func(record *kafka.Record) error {
+		if record.Offset < end {
+			letter := pipeline.ReadDeadLetter(record)
+			span = append(span, found{identityOf(letter), sampleOf(letter)})
 		}
-		for _, f := range slices.Backward(batch) {
+		return nil
+	}, func() bool {
+		for _, f := range slices.Backward(span) {
 			if !seen[f.id] {
 				seen[f.id], letters = true, append(letters, f.letter)
 			}
 		}
-		end = from
+		span = span[:0]
+		return len(letters) < MostLetters && time.Since(began) < newestWait
+	})
+	if err != nil {
+		return nil, err
 	}
 	return letters, nil
 }
