@@ -55,7 +55,7 @@ func (s *shard) restore(ctx context.Context) error {
 		if err == nil {
 			break
 		}
-		if _, outside := errors.AsType[*kafka.OutOfRangeError](err); rebuilt || !outside && !errors.Is(err, tally.ErrDamaged) {
+		if rebuilt || !changelog.Outdated(err) && !errors.Is(err, tally.ErrDamaged) {
 			return err
 		}
 		s.log.Info("local state does not match Kafka; rebuilding it", "reason", err)
@@ -114,12 +114,13 @@ func (s *shard) compare(checkpoint *pipeline.Checkpoint) error {
 
 // replay copies the changelogs' tails to the store, and leaves its keys counted and its digest known.
 func (s *shard) replay(ctx context.Context, ends kafka.Offsets) (replayed int64, err error) {
-	follower, err := changelog.Follow(ctx, s.pipeline, s.store, ends)
+	// A missed tombstone shows in the digest, so gaps need no rebuild by themselves.
+	copier, err := changelog.Copy(ctx, s.pipeline, s.store, changelog.Options{Ends: ends, AllowGaps: true})
 	if err != nil {
 		return 0, err
 	}
-	defer follower.Close()
-	if follower.Behind() > backlogOffsets {
+	defer copier.Close()
+	if copier.Lag() > backlogOffsets {
 		select { // restores have turns of their own, so that they hold up no healthy shard
 		case s.restores <- struct{}{}:
 			defer func() { <-s.restores }()
@@ -128,8 +129,8 @@ func (s *shard) replay(ctx context.Context, ends kafka.Offsets) (replayed int64,
 		}
 	}
 	meta := s.store.Meta()
-	for !follower.Whole() {
-		batch, n, err := follower.Read(ctx, time.Second, &meta)
+	for !copier.Whole() {
+		batch, n, err := copier.Read(ctx, time.Second, &meta)
 		if replayed += n; err != nil {
 			return replayed, err
 		}

@@ -12,7 +12,6 @@ import (
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
-	"github.com/ordertally/ordertally/internal/store"
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
@@ -164,15 +163,7 @@ func (s *shard) apply(changes *tally.Changes, ends kafka.Offsets, next pipeline.
 	for table, m := range changes.Writes() {
 		batch.Set(table.ID, m.Key, m.Value)
 	}
-	meta, offsets, last := s.store.Meta(), kafka.Offsets{}, kafka.Offsets{}
-	for _, p := range s.changelogs() {
-		if end, written := ends[p]; written {
-			offsets[p], last[p] = end, end-1
-		}
-	}
-	// A write's answer has no leader epoch, so the store has none.
-	return batch.Commit(store.Meta{
-		Offsets: changelog.Offsets(meta).With(offsets), Last: kafka.TopicOffsets(meta.Last).With(last),
-		Keys: next.Keys, Digest: new(uint64(*next.Digest)),
-	})
+	meta := changelog.Written(s.store.Meta(), ends, s.producer.Epochs())
+	meta.Keys, meta.Digest = next.Keys, new(uint64(*next.Digest))
+	return batch.Commit(meta)
 }

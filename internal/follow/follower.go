@@ -48,7 +48,7 @@ type Options struct {
 	Topics []kafka.Topic
 	// Ends names the partitions to read, and the offset in each at which the follower has caught up.
 	Ends kafka.Offsets
-	// From has a place for each of those partitions.
+	// From is where to go on. A partition that it lacks is read from offset 0.
 	From Position
 	// AllowGaps reads on where compaction has removed unread records, so deletions can be missed.
 	AllowGaps bool
@@ -89,7 +89,10 @@ func New(client *kafka.Client, options Options) (*Follower, error) {
 			if !wanted {
 				continue
 			}
-			at := options.From.Places[partition]
+			at, known := options.From.Places[partition]
+			if !known {
+				at = Place{Epoch: Unknown, Last: Unknown}
+			}
 			f.places[partition] = &progress{Place: at, awaitsLast: at.Last != Unknown, gapsChecked: at.Next}
 			if at.Next > end {
 				f.Close()

@@ -123,6 +123,17 @@ func (c *Client) Elections(partitions ...Partition) (sum int64) {
 	return sum + c.breaks.Load()
 }
 
+// knownEpochs returns the highest leader epoch that a description has shown for each of the partitions.
+func (c *Client) knownEpochs(partitions []Partition) Offsets {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	epochs := make(Offsets, len(partitions))
+	for _, p := range partitions {
+		epochs[p] = c.epochs[p]
+	}
+	return epochs
+}
+
 // controllerAddress returns where to create and delete topics, as of the last refresh. Only under KRaft does every
 // broker forward such requests.
 func (c *Client) controllerAddress() string {

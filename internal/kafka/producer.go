@@ -29,6 +29,7 @@ type Producer struct {
 	id            int64
 	epoch         int16
 	sequences     map[Partition]int32
+	leaderEpochs  Offsets
 	spent         error
 }
 
@@ -73,6 +74,7 @@ func (p *Producer) initRequest() *kmsg.InitProducerIDRequest {
 
 func (p *Producer) initialised(response *kmsg.InitProducerIDResponse, subject string) error {
 	p.id, p.epoch, p.sequences = response.ProducerID, response.ProducerEpoch, map[Partition]int32{}
+	p.leaderEpochs = Offsets{}
 	return refusal(response.ErrorCode, nil, "initialise", subject)
 }
 
@@ -104,6 +106,13 @@ func (p *Producer) Send(ctx context.Context, outbox *Outbox) (Offsets, error) {
 	}
 }
 
+// Epochs returns a leader epoch for each partition's last write. It is valid until the next write.
+//
+// A broker's answer to a write has no epoch, so this is the one that the client knew just before it sent the write. A
+// leader that later drops those records has a higher one. If the client had missed an election, the records have a
+// higher one too, and a reader takes them for lost: a false alarm is possible, but a missed loss is not.
+func (p *Producer) Epochs() Offsets { return p.leaderEpochs }
+
 // sendRound returns the partitions whose batch was not written. With no error, those were too large and are now smaller.
 func (p *Producer) sendRound(ctx context.Context, outbox *Outbox, round int, unsent []Partition, ends Offsets) ([]Partition, error) {
 	buffer := batchBuffers.Get().(*[]byte)
@@ -127,6 +136,7 @@ func (p *Producer) sendRound(ctx context.Context, outbox *Outbox, round int, uns
 		var mu sync.Mutex
 		answered := map[Partition]bool{}
 		err := p.client.atLeaders(ctx, unsent, func(address string, partitions []Partition) error {
+			epochs := p.client.knownEpochs(partitions)
 			response, err := ask[*kmsg.ProduceResponse](ctx, p.client, address, p.produceRequest(partitions, batches))
 			if err != nil {
 				return err
@@ -145,6 +155,7 @@ func (p *Producer) sendRound(ctx context.Context, outbox *Outbox, round int, uns
 						return &OutOfRangeError{partition, log.Floor, true}
 					case code == 0:
 						answered[partition], ends[partition] = true, r.BaseOffset+int64(batch.count)
+						p.leaderEpochs[partition] = epochs[partition]
 						p.sequences[partition] = (p.sequences[partition] + batch.count) & math.MaxInt32
 					case code != kafka.MessageSizeTooLarge && code != kafka.RecordListTooLarge:
 						err = worse(err, refusal(r.ErrorCode, r.ErrorMessage, "write to", partition))

@@ -14,17 +14,18 @@ type Meta struct {
 	Owner   string                     `json:"owner"`
 	Offsets map[string]map[int32]int64 `json:"offsets"` // the next to read, for each changelog partition
 
-	// These show whether the changelogs still hold what the store has read: each offset's leader epoch, if it is known,
-	// and the offset of each partition's last record.
+	// These show whether the changelogs still hold what the store has read: each offset's leader epoch, and the offset
+	// and timestamp of each partition's last record, as far as they are known.
 	Epochs map[string]map[int32]int64 `json:"epochs,omitempty"`
 	Last   map[string]map[int32]int64 `json:"last,omitempty"`
+	Times  map[string]map[int32]int64 `json:"times,omitempty"`
+	// Loading is when the store began to be filled from nothing. It is zero once the store has caught up.
+	Loading time.Time `json:"loading,omitzero"`
 
 	// Digest stands for the content; nil if that is not known.
 	Digest *uint64 `json:"digest,omitempty"`
 	// Keys is how many keys each table has, by name; nil if that is not known.
 	Keys map[string]int64 `json:"keys,omitempty"`
-	// Current is when the store last held everything that had been committed.
-	Current time.Time `json:"current,omitzero"`
 }
 
 // Error is a failure of the local disk or of what is on it.

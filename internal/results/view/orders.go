@@ -34,7 +34,7 @@ func (v *View) IndexOrders(folder *store.Folder) error {
 		return err
 	}
 	v.index = &View{
-		pipeline: v.pipeline, log: v.log, store: s, changed: make(chan struct{}),
+		pipeline: v.pipeline, log: v.log, opened: v.opened, store: s, changed: make(chan struct{}),
 		tables: []*tally.Table{tally.Orders}, content: "orders", writer: indexWriter,
 	}
 	return nil

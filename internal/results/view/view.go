@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ordertally/ordertally/internal/changelog"
+	"github.com/ordertally/ordertally/internal/follow"
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/store"
@@ -23,18 +24,11 @@ import (
 // gatherPause lets changes gather, so that a busy pipeline's many small commits cost few fetches.
 const gatherPause = 20 * time.Millisecond
 
-// attentive is how long a view that keeps up may go without an answer from Kafka.
-const attentive = 5 * time.Second
-
-// leastLife keeps a topic that drops tombstones at once from making the view start over all the time.
-var leastLife = time.Minute
-
-var errOutdated = errors.New("compaction has passed it, so it may have missed deletions")
-
 // View follows the result topics. Its methods are safe for concurrent use.
 type View struct {
 	pipeline *pipeline.Pipeline
 	log      *slog.Logger
+	opened   time.Time
 
 	tables  []*tally.Table
 	content string                              // what those are, for messages
@@ -55,8 +49,8 @@ func Open(p *pipeline.Pipeline, folder *store.Folder, log *slog.Logger) (*View, 
 	if err != nil {
 		return nil, err
 	}
-	v := &View{pipeline: p, log: log, tables: p.Results, content: "results", store: s, changed: make(chan struct{})}
-	if p.TombstoneLife < leastLife {
+	v := &View{pipeline: p, log: log, opened: time.Now(), tables: p.Results, content: "results", store: s, changed: make(chan struct{})}
+	if p.TombstoneLife < follow.LeastTombstoneLife {
 		log.Warn("the result topics' delete.retention.ms is under a minute, so files and queries can miss deletions")
 	}
 	return v, nil
@@ -92,11 +86,14 @@ func (v *View) Follow(ctx context.Context) error {
 func (v *View) keepFollowing(ctx context.Context) error {
 	for {
 		err := v.follow(ctx)
-		_, outOfRange := errors.AsType[*kafka.OutOfRangeError](err)
+		slow, tooSlow := errors.AsType[*follow.SlowLoadError](err)
 		switch {
 		case ctx.Err() != nil:
 			return nil
-		case outOfRange || errors.Is(err, errOutdated) || store.Corrupt(err):
+		case tooSlow && !slow.Began.Before(v.opened): // no stop held it up, so starting over would end the same way
+			return fmt.Errorf("reading the topics of the %s takes over %s, so deletions could be missed: "+
+				"raise their delete.retention.ms", v.content, slow.Limit)
+		case changelog.Outdated(err) || store.Corrupt(err):
 			v.log.Warn("rebuilding the local copy of the "+v.content+" from Kafka", "reason", err)
 			if err := v.wipe(); err != nil {
 				return err
@@ -120,41 +117,24 @@ func (v *View) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	follower, err := changelog.Follow(ctx, v.pipeline, v.store, ends)
+	copier, err := changelog.Copy(ctx, v.pipeline, v.store, changelog.Options{Ends: ends})
 	if err != nil {
 		return err
 	}
-	defer follower.Close()
+	defer copier.Close()
 	meta := v.store.Meta()
-	began, loading := time.Now(), meta.Offsets == nil
-	if loading {
-		meta.Current = began
-	}
-	for wait, whole := time.Duration(0), false; ; wait = time.Second {
-		before := follower.Positions()
+	for wait := time.Duration(0); ; wait = time.Second {
+		before, wasWhole := copier.Position(), copier.Whole()
 		if v.writer != nil {
-			follower.Write = v.writer(v.store)
+			copier.Write = v.writer(v.store)
 		}
-		batch, _, err := follower.Read(ctx, wait, &meta)
+		batch, _, err := copier.Read(ctx, wait, &meta)
 		if err != nil {
 			return err
 		}
-		// Nothing is compacted as soon as it is written, so a gap that a view meets at the logs' ends is some broker's own.
-		away := !whole || time.Since(meta.Current.Round(0)) > attentive // by the wall clock, which runs while the machine sleeps
-		switch skipped, limit := follower.Skipped(), max(v.pipeline.TombstoneLife, leastLife)/2; {
-		case loading && time.Since(began) > limit: // starting over would end the same way
-			return fmt.Errorf("reading the topics of the %s takes over %s, so deletions could be missed: raise their delete.retention.ms", v.content, limit)
-		case skipped && away && !loading:
-			return errOutdated
-		}
-		whole = whole || follower.Whole()
-		loading = loading && !whole
-		if current := follower.Current(); current.After(meta.Current) {
-			meta.Current = current
-		}
-		moved := !maps.Equal(before, follower.Positions())
-		if moved || wait == 0 || meta.Current.Sub(v.store.Meta().Current) > time.Minute {
-			if err := v.apply(batch, meta, follower.Whole()); err != nil {
+		moved := !maps.Equal(before.Places, copier.Position().Places)
+		if moved || wait == 0 || wasWhole != copier.Whole() {
+			if err := v.apply(batch, meta, copier.Whole()); err != nil {
 				return err
 			}
 		} else {
@@ -163,7 +143,7 @@ func (v *View) follow(ctx context.Context) error {
 		if err := v.sweep(); err != nil {
 			return err
 		}
-		if moved && follower.Lag() == 0 {
+		if moved && copier.Lag() == 0 {
 			_ = kafka.Sleep(ctx, gatherPause) // the next poll sees the context end
 		}
 	}
