@@ -116,8 +116,13 @@ func (s *Scanner) Member() (name []byte, more bool) {
 		return nil, false
 	}
 	start := s.at
-	escaped := s.passString(plainEnd(s.data, start+1))
-	end := s.at
+	end := plainEnd(s.data, start+1)
+	if end+1 < len(s.data) && string(s.data[end:end+2]) == `":` { // the usual name
+		s.at = end + 2
+		return s.data[start+1 : end], true
+	}
+	escaped := s.passString(end)
+	end = s.at
 	if s.Peek() != ':' {
 		s.unexpected()
 		return nil, false

@@ -75,36 +75,60 @@ func FuzzScannerEqualsEncodingJSON(f *testing.F) {
 	})
 }
 
-func FuzzFollowEqualsMember(f *testing.F) {
-	names := []string{"orderId", "cost", "twelveLetter"}
-	var layout Layout
-	for slot, name := range names {
-		layout = layout.Add(name, uint8(slot))
+var wanted = []string{"orderId", "cost", "id", "aLongNameWithAMiddle"}
+
+// extracted describes what a layout finds in a document. With no layout, it goes member by member.
+func extracted(layout *Layout, data []byte) string {
+	s, values := New(data), make([]Value, len(wanted)-1) // the last name is always visited
+	var visited []string
+	visit := func(slot int) { visited = append(visited, wanted[slot], string(s.Value().Raw)) }
+	switch {
+	case !s.Enter('{'):
+	case layout != nil:
+		s.Extract(layout, values, visit)
+	default:
+		for name, more := s.Member(); more; name, more = s.Member() {
+			if slot := slices.Index(wanted, string(name)); slot < 0 {
+				s.Value()
+			} else if slot < len(values) && values[slot].Raw == nil {
+				values[slot] = s.Value()
+			} else {
+				visit(slot)
+			}
+		}
 	}
-	for _, seed := range []string{
-		`{"orderId":"1","cost":2.5,"twelveLetter":{"cost":[]}}`, `{"orderId":"é\n","twelveLetter":null,"cost":"1"}`, `{"cost":"1"}`, `{"orderId":`,
-		`{"orderId":"1"{"orderId":"2"}`, `{,"cost":"1"}`, `{"orderId":"1","cost":}`, `{"orderId":{},"cost": 1 ,"cost":2}`, `{"orderId":"1`, `{"orderId":"`, `{"orderId":[,"cost":1}`,
-	} {
-		f.Add([]byte(seed))
+	if err := s.Finish(); err != nil {
+		return err.Error()
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		read := func(layout Layout) string {
-			s, slots := New(data), make([]Value, len(names))
-			if s.Enter('{') {
-				s.Follow(layout, slots)
-				for name, more := s.Member(); more; name, more = s.Member() {
-					if v, slot := s.Value(), slices.Index(names, string(name)); slot >= 0 {
-						slots[slot] = v
-					}
+	return fmt.Sprintf("%#v %q", values, visited)
+}
+
+func FuzzExtractEqualsMemberAfterAnyOtherDocument(f *testing.F) {
+	seeds := []string{
+		`{"orderId":"1","cost":2.5,"id":"x","aLongNameWithAMiddle":{"cost":[]}}`, `{"orderId":"1","aLongNamXXXthAMiddle":"not wanted"}`,
+		`{"orderId":"é\n","id":null,"cost":"1"}`, `{"cost":"1"}`, `{"orderId":`, `{"orderId":"1"{"orderId":"2"}`, `{,"cost":"1"}`,
+		`{"orderId":"1","cost":}`, `{"orderId":{},"cost": 1 ,"cost":2}`, `{"orderId":"1`, `{"orderId":"`, `{"orderId":[,"cost":1}`,
+		`{"id":"1","ie":"2","id":"3","x":"padding"}`, `{ "\u0069d" : 1 , "cost":"2"}`, `{}`,
+		`{"orderId": "1", "cost": "2", "id":  3, "aLongNameWithAMiddle": 4}`,
+	}
+	for _, earlier := range seeds {
+		for _, seed := range seeds {
+			f.Add([]byte(earlier), []byte(seed))
+		}
+	}
+	fixed := FixedLayout(wanted, 0, 1, 2, 3)
+	f.Fuzz(func(t *testing.T, earlier, data []byte) {
+		learning := new(Layout)
+		for _, name := range wanted {
+			learning.Add(name)
+		}
+		for _, document := range [][]byte{earlier, data, data, earlier} {
+			want := extracted(nil, document)
+			for _, layout := range []*Layout{fixed, learning} {
+				if got := extracted(layout, document); got != want {
+					t.Fatalf("%q gives %s, not %s", document, got, want)
 				}
 			}
-			if err := s.Finish(); err != nil {
-				return err.Error()
-			}
-			return fmt.Sprintf("%#v", slots)
-		}
-		if got, want := read(layout), read(nil); got != want {
-			t.Fatalf("%q gives %s, not %s", data, got, want)
 		}
 	})
 }

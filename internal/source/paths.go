@@ -36,19 +36,9 @@ type node struct {
 	jsonscan.Value
 	name, path string
 	children   []*node
-	members    []member // of the last objects that stood here, by their place
-	inner      *finder  // if set, it takes an object that stands here for a message of its own
+	layout     jsonscan.Layout // of the objects that stand here; a slot is a place in children
+	inner      *finder         // if set, it takes an object that stands here for a message of its own
 }
-
-// member is a name as a message spelled it. The next message nearly always has it in the same place, and then it is
-// only compared.
-type member struct {
-	spelling []byte
-	child    *node // nil if no path goes through it
-}
-
-// mostMembers and longestSpelling bound what a node remembers.
-const mostMembers, longestSpelling = 200, 100
 
 // finder finds many paths in one pass over a message, and skips the rest of it.
 type finder struct {
@@ -66,6 +56,7 @@ func (f *finder) add(path string) *node {
 		if next == nil {
 			next = &node{name: name, path: strings.TrimPrefix(at.path+"."+name, ".")}
 			at.children, f.nodes = append(at.children, next), append(f.nodes, next)
+			at.layout.Add(name)
 		}
 		at = next
 	}
@@ -93,10 +84,8 @@ func (f *finder) descend(n *node) error {
 }
 
 func (n *node) child(name []byte) *node {
-	for _, child := range n.children {
-		if child.name == string(name) {
-			return child
-		}
+	if slot := n.layout.Slot(name); slot >= 0 {
+		return n.children[slot]
 	}
 	return nil
 }
@@ -140,7 +129,13 @@ func (f *finder) walk(n *node, s *jsonscan.Scanner, document []byte) {
 		_ = n.inner.findNext(s, document) // descend returns it
 		n.Value = n.inner.root.Value
 	case n.children != nil && s.Enter('{'):
-		f.walkMembers(n, s, document)
+		s.Extract(&n.layout, nil, func(slot int) {
+			if child := n.children[slot]; child.Raw == nil && child.children == nil && child.inner == nil {
+				child.Value = s.Value() // what walk does with the usual member, less a call
+			} else {
+				f.walk(child, s, document)
+			}
+		})
 		n.Value = jsonscan.Value{Raw: document[start:s.Offset()]}
 	case n.children != nil && s.Enter('['):
 		for i := 0; s.Element(); i++ {
@@ -151,31 +146,6 @@ func (f *finder) walk(n *node, s *jsonscan.Scanner, document []byte) {
 		if n.Value = s.Value(); n.children != nil && n.IsString() {
 			f.walkText(n)
 		}
-	}
-}
-
-func (f *finder) walkMembers(n *node, s *jsonscan.Scanner, document []byte) {
-	for i := 0; ; i++ {
-		if i < len(n.members) && s.MemberIs(n.members[i].spelling) {
-			f.walk(n.members[i].child, s, document)
-			continue
-		}
-		start := s.Offset()
-		name, more := s.Member()
-		if !more {
-			return
-		}
-		spelling, child := document[start:s.Offset()], n.child(name)
-		if i > 0 {
-			_, spelling, _ = bytes.Cut(spelling, []byte(","))
-		}
-		if i <= len(n.members) && i < mostMembers && len(spelling) <= longestSpelling {
-			if i == len(n.members) {
-				n.members = append(n.members, member{})
-			}
-			n.members[i] = member{append(n.members[i].spelling[:0], spelling...), child}
-		}
-		f.walk(child, s, document)
 	}
 }
 

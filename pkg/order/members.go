@@ -33,10 +33,10 @@ const (
 	fieldReplaces
 	fieldOrderUpdatedAt
 	fieldDay
-	fieldUnknown
+	fieldCount
 )
 
-var fieldNames = [fieldUnknown]string{
+var fieldNames = [fieldCount]string{
 	"orderId", "total", "address", "paid", "refund", "currency", "createdAt", "paidAt", "updatedAt", "deleted",
 	"goodsId", "cost", "orders", "items", "__deleted", "replaces", "orderUpdatedAt", "day",
 }
@@ -45,57 +45,14 @@ func (f field) String() string { return fieldNames[f] }
 
 func (f field) bit() uint32 { return 1 << (f % 32) }
 
-// fieldNamed matches exactly: encoding/json's struct decoding ignores case, so an unknown "Total" would replace "total".
-func fieldNamed(name []byte) field {
-	switch string(name) {
-	case "orderId":
-		return fieldOrderID
-	case "total":
-		return fieldTotal
-	case "address":
-		return fieldAddress
-	case "paid":
-		return fieldPaid
-	case "refund":
-		return fieldRefund
-	case "currency":
-		return fieldCurrency
-	case "createdAt":
-		return fieldCreatedAt
-	case "paidAt":
-		return fieldPaidAt
-	case "updatedAt":
-		return fieldUpdatedAt
-	case "deleted":
-		return fieldDeleted
-	case "goodsId":
-		return fieldGoodsID
-	case "cost":
-		return fieldCost
-	case "orders":
-		return fieldOrders
-	case "items":
-		return fieldItems
-	case "__deleted":
-		return fieldRewritten
-	case "replaces":
-		return fieldReplaces
-	case "orderUpdatedAt":
-		return fieldOrderUpdatedAt
-	case "day":
-		return fieldDay
-	}
-	return fieldUnknown
-}
-
 // members holds the values of an object's known members, and the first error met in reading them.
 type members struct {
-	values                  [fieldUnknown + 1]jsonscan.Value
-	present, repeated, used uint32 // a bit for each field
-	err                     error
+	values         [fieldCount]jsonscan.Value
+	repeated, used uint32 // a bit for each field
+	err            error
 }
 
-func (m *members) split(data []byte, usual jsonscan.Layout) error {
+func (m *members) split(data []byte, usual *jsonscan.Layout) error {
 	if len(data) > MaxMessageBytes {
 		return fmt.Errorf("the message is larger than %d bytes", MaxMessageBytes)
 	}
@@ -109,36 +66,34 @@ func (m *members) split(data []byte, usual jsonscan.Layout) error {
 	return nil
 }
 
-func layoutOf(fields ...field) (l jsonscan.Layout) {
-	for _, f := range fields {
-		l = l.Add(f.String(), uint8(f))
+func layoutOf(usual ...field) *jsonscan.Layout {
+	var slots []int
+	for _, f := range usual {
+		slots = append(slots, int(f))
 	}
-	return l
+	return jsonscan.FixedLayout(fieldNames[:], slots...)
 }
 
 // These are the orders in which AppendJSON writes. Any other is read too, only more slowly.
 var (
 	orderLayout = layoutOf(fieldOrderID, fieldTotal, fieldAddress, fieldPaid, fieldRefund, fieldCurrency, fieldCreatedAt, fieldPaidAt, fieldUpdatedAt)
-	itemLayout  = layoutOf(fieldOrderID, fieldGoodsID, fieldCost)
+	itemLayout  = layoutOf(fieldOrderID, fieldGoodsID, fieldCost, fieldCurrency)
 	lineLayout  = layoutOf(fieldGoodsID, fieldCost)
 	totalLayout = layoutOf(fieldAddress, fieldTotal, fieldOrders, fieldPaid, fieldRefund)
 )
 
 // scan passes the next value, and reports whether it is an object.
-func (m *members) scan(s *jsonscan.Scanner, usual jsonscan.Layout) bool {
+func (m *members) scan(s *jsonscan.Scanner, usual *jsonscan.Layout) bool {
 	if !s.Enter('{') {
 		s.Value()
 		return false
 	}
-	seen := s.Follow(usual, m.values[:])
-	m.present = seen
-	for name, more := s.Member(); more; name, more = s.Member() {
-		f := fieldNamed(name)
-		m.values[f], m.repeated, seen = s.Value(), m.repeated|seen&f.bit(), seen|f.bit()
-		if !m.values[f].Null() {
-			m.present |= f.bit()
+	s.Extract(usual, m.values[:], func(slot int) {
+		m.repeated |= field(slot).bit()
+		if again := s.Value(); !again.Null() {
+			m.values[slot] = again
 		}
-	}
+	})
 	return true
 }
 
@@ -155,7 +110,8 @@ func (m *members) wrong(f field, want string) {
 // has reports whether a member is there and not null.
 func (m *members) has(f field) bool {
 	m.used |= f.bit()
-	return m.present&f.bit() != 0
+	raw := m.values[f].Raw // a call of Null would copy the value
+	return len(raw) > 0 && raw[0] != 'n'
 }
 
 // verdict returns the first error. Only a field that was used must not be given twice.

@@ -84,25 +84,19 @@ func (j *jsonLines) eachElement(in io.Reader, visit func(line int64, text string
 	})
 }
 
+// kindLayout has the members that tell an order from an item.
+var kindLayout = jsonscan.FixedLayout([]string{"total", "address", "goodsId", "cost", "orderUpdatedAt"})
+
 // kindOf goes by a line's own members, and not by those of its items or of an unknown field.
 func kindOf(text []byte) message {
-	var total, address, goods, likeItem bool
-	s := jsonscan.New(text) // the decoders say what is wrong
-	if s.Enter('{') {
-		for name, more := s.Member(); more; name, more = s.Member() {
-			switch string(name) {
-			case "total":
-				total = true
-			case "address":
-				address = true
-			case "goodsId":
-				goods = true
-			case "cost", "orderUpdatedAt":
-				likeItem = true
-			}
+	var has [5]bool
+	if s := jsonscan.New(text); s.Enter('{') { // the decoders say what is wrong
+		s.Extract(kindLayout, nil, func(slot int) {
+			has[slot] = true
 			s.Value()
-		}
+		})
 	}
+	total, address, goods, likeItem := has[0], has[1], has[2], has[3] || has[4]
 	isItem := goods || likeItem && !total && !address
 	return message{isItem: isItem, isOrder: total || !isItem}
 }
