@@ -14,7 +14,6 @@ import (
 	"github.com/ordertally/ordertally/internal/ops/inspect"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
-	"github.com/ordertally/ordertally/internal/tally"
 )
 
 type inspectCommand struct {
@@ -27,7 +26,7 @@ func (c *inspectCommand) Run(ctx context.Context, shared *commands) error {
 	if err != nil {
 		return err
 	}
-	rules, err := source.RulesOf(pipeline.Features{}, tally.Admission{}, upstream.Registry)
+	rules, err := source.RulesOf(pipeline.Features{}, upstream.Registry)
 	if rules.Spec = upstream.Spec; err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ type commands struct {
 	DeadLetters deadLettersCommand `cmd:"" help:"List the dead letters, or write them out to be corrected and sent again."`
 	Backup      backupCommand      `cmd:"" help:"Save all that is needed to go on without the input so far. The aggregators may be running."`
 	Reset       resetCommand       `cmd:"" help:"Empty the results, so that the next aggregator rebuilds them from the input, or from a backup and the input since."`
-	Upgrade     upgradeCommand     `cmd:"" help:"Raise the pipeline to the newest format, once no older aggregator runs."`
+	Upgrade     upgradeCommand     `cmd:"" help:"Bring a pipeline of an earlier release to this release's format. Stop its aggregators first."`
 }
 
 // open calls use with the existing pipeline.

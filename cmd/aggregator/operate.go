@@ -12,7 +12,9 @@ import (
 	"github.com/ordertally/ordertally/internal/cli/report"
 	"github.com/ordertally/ordertally/internal/ops/backup"
 	"github.com/ordertally/ordertally/internal/ops/deadletters"
+	"github.com/ordertally/ordertally/internal/ops/reset"
 	"github.com/ordertally/ordertally/internal/ops/status"
+	"github.com/ordertally/ordertally/internal/ops/upgrade"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/tally"
 )
@@ -97,18 +99,16 @@ func (r *resetCommand) Run(ctx context.Context, shared *commands, log *slog.Logg
 		return err
 	}
 	defer client.Close()
-	options := upstream.Options(r.Shape(r.Topics), client, log)
+	options := reset.Options{Options: upstream.Options(r.Shape(r.Topics), client, log), Force: r.Force}
 	progress := report.NewProgress()
 	defer progress.Clear()
 	if r.From != "" {
-		file, err := backup.Open(ctx, r.From, progress.Show)
-		if err != nil {
+		if options.From, err = backup.Open(ctx, r.From, progress.Show); err != nil {
 			return err
 		}
-		defer file.Close()
-		options.From = &file.Backup
+		defer options.From.Close()
 	}
-	if err := pipeline.Reset(ctx, client, shared.Names.Names(), options, r.Force); err != nil {
+	if err := reset.Run(ctx, client, shared.Names.Names(), options); err != nil {
 		return err
 	}
 	progress.Clear()
@@ -124,9 +124,18 @@ func (upgradeCommand) Run(ctx context.Context, shared *commands) error {
 		return err
 	}
 	defer client.Close()
-	raised, err := pipeline.Upgrade(ctx, client, shared.Names.Names())
-	if err == nil {
-		fmt.Printf("Pipeline %s is %s in format %d.\n", shared.Prefix, map[bool]string{true: "now", false: "already"}[raised], tally.NewestFormat)
+	progress := report.NewProgress()
+	outcome, err := upgrade.Run(ctx, client, shared.Names.Names(), progress.Show)
+	if progress.Clear(); err != nil {
+		return err
 	}
-	return err
+	if outcome.Raised {
+		fmt.Printf("Pipeline %s is now in format %d. Start its aggregators.\n", shared.Prefix, tally.Format)
+	} else {
+		fmt.Printf("Pipeline %s is already in format %d.\n", shared.Prefix, tally.Format)
+	}
+	for _, notice := range outcome.Notices {
+		fmt.Fprintln(os.Stderr, "warning:", notice)
+	}
+	return nil
 }

@@ -9,8 +9,10 @@ import (
 	"github.com/ordertally/ordertally/internal/cli"
 	"github.com/ordertally/ordertally/internal/cli/aggregating"
 	"github.com/ordertally/ordertally/internal/cli/reading"
+	"github.com/ordertally/ordertally/internal/ops/upgrade"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/publish"
+	"github.com/ordertally/ordertally/internal/tally"
 )
 
 type readingFlags = reading.Flags
@@ -48,6 +50,12 @@ func (f localFlags) withPipeline(ctx context.Context, addr string, upstream aggr
 	names, topics := f.Names.Names(), f.Topics.Options()
 	if topics.Retention > 0 {
 		options.Log.Warn("--retention expires nothing on the embedded broker, which needs all the input to rebuild the results after a kill")
+	}
+	// This process alone runs the broker, so no older aggregator can be at work.
+	if old, err := pipeline.OpenInAnyFormat(ctx, client, names); err == nil && old.Format < tally.Format {
+		if _, err := upgrade.Alone(ctx, old, nil); err != nil {
+			return err
+		}
 	}
 	p, err := pipeline.Ensure(ctx, client, names, upstream.Options(f.Shape(f.Topics), client, options.Log))
 	if err != nil {

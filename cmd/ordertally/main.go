@@ -10,7 +10,7 @@ import (
 	"github.com/ordertally/ordertally/internal/cli"
 	"github.com/ordertally/ordertally/internal/dev/broker"
 	"github.com/ordertally/ordertally/internal/kafka"
-	"github.com/ordertally/ordertally/internal/pipeline"
+	"github.com/ordertally/ordertally/internal/ops/reset"
 )
 
 type commands struct {
@@ -48,7 +48,7 @@ func (f brokerFlags) withBroker(ctx context.Context, log *slog.Logger, use func(
 func rebuild(ctx context.Context, addr string) error {
 	client := connect(addr)
 	defer client.Close()
-	return pipeline.ResetAll(ctx, client)
+	return reset.All(ctx, client)
 }
 
 func connect(addr string) *kafka.Client {

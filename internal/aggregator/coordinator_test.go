@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/ops/reset"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/testkit/poll"
 	"github.com/ordertally/ordertally/internal/testkit/rig"
@@ -42,7 +43,7 @@ func TestATransactionThatCanNeverEndStopsWithAdviceThatWorks(t *testing.T) {
 	if _, err := tally(); !pipeline.Broken(err) || !strings.Contains(err.Error(), "coordinator's log has lost its tail") {
 		t.Fatal(err)
 	}
-	if err := pipeline.Reset(r.Context, client, r.Pipeline.Names, pipeline.Options{}, false); err != nil {
+	if err := reset.Run(r.Context, client, r.Pipeline.Names, reset.Options{}); err != nil {
 		t.Fatal(err)
 	}
 	if outcome, err := tally(); err != nil || outcome.Orders != 1 {

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// A sign of damage is believed when a fresh taking of the shard shows it again. The first may only mean that every
+	// A sign of damage is believed when the next attempt to run the shard meets it too. The first may only mean that every
 	// log has gone back to one moment, and the shard's memory has not.
 	certainAfter = 2
 	// A broker that calls an offset out of range while it lists it as in range is believed only after this many.
@@ -29,7 +29,7 @@ func (s *shard) diagnose(ctx context.Context, err error) error {
 	} else if !isOutside && !errors.Is(err, tally.ErrDamaged) {
 		return err
 	}
-	if s.signs++; s.signs < certainAfter {
+	if s.damageSeen++; s.damageSeen < certainAfter {
 		return err
 	}
 	verdict := pipeline.NeedsReset(err.Error())
@@ -51,10 +51,10 @@ func (s *shard) judgeCoordinator(ctx context.Context, unsettled error) error {
 	if err == nil {
 		_, err = probe.WriteMarkers(ctx, s.written()...)
 	}
-	if s.signs++; err != nil {
-		s.signs = 0
+	if s.damageSeen++; err != nil {
+		s.damageSeen = 0
 	}
-	if s.signs <= certainAfter {
+	if s.damageSeen <= certainAfter {
 		return unsettled
 	}
 	return pipeline.NeedsReset(fmt.Sprintf("%v, though its partitions end other transactions, so the transaction coordinator's log has lost its tail", unsettled))
@@ -72,7 +72,7 @@ func (s *shard) judgeRange(ctx context.Context, outside kafka.OutOfRangeError) e
 		return err
 	}
 	expired := outside.Position < starts[partition]
-	outside.Truncated = outside.Truncated || !expired && (outside.Position > ends[partition] || s.signs >= stubbornAfter)
+	outside.Truncated = outside.Truncated || !expired && (outside.Position > ends[partition] || s.damageSeen >= stubbornAfter)
 	switch input := partition.Topic == s.pipeline.Orders.Name || partition.Topic == s.pipeline.Items.Name; {
 	case !expired && !outside.Truncated:
 		return &outside

@@ -150,7 +150,7 @@ var (
 	stalledMetric = prometheus.NewDesc("ordertally_shard_stalled_seconds",
 		"Time since a shard last made progress or was known to be caught up.", []string{"shard"}, nil)
 	currencyMetric = prometheus.NewDesc("ordertally_currency_in_use",
-		"1 for each currency that orders of this process's shards name. More than one means mixed address totals.", []string{"currency"}, nil)
+		"1 for each currency that orders of this process's shards are in.", []string{"currency"}, nil)
 	backupMetric = prometheus.NewDesc("ordertally_backup_timestamp_seconds",
 		"When the last backup was made; 0 if none is known. NaN while Kafka does not tell.", nil, nil)
 	heldMetric = prometheus.NewDesc("ordertally_shard_held",
@@ -161,7 +161,7 @@ var (
 func (m *member) collectHealth(metrics chan<- prometheus.Metric) {
 	metrics <- prometheus.MustNewConstMetric(backupMetric, prometheus.GaugeValue, m.lastBackup())
 	_, checkpoints, _ := m.committed()
-	currencies := pipeline.Sum(checkpoints).Currencies
+	currencies := pipeline.Sum(checkpoints).Currencies()
 	for _, currency := range currencies {
 		metrics <- prometheus.MustNewConstMetric(currencyMetric, prometheus.GaugeValue, 1, currency)
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
 	"github.com/ordertally/ordertally/internal/store"
-	"github.com/ordertally/ordertally/internal/tally"
 )
 
 // member starts and stops shards as the group deals them out. A shard that stays through a rebalance never pauses.
@@ -55,7 +54,7 @@ func newMember(p *pipeline.Pipeline, rules source.Rules, folder *store.Folder, o
 
 func (m *member) run(ctx context.Context) error {
 	client, names := m.pipeline.Client, m.pipeline.Names
-	last := m.lastSeat()
+	last := m.lastMembership()
 	if last.ID != "" {
 		if err := client.Evict(ctx, names.Group(), last.ID); err != nil && ctx.Err() == nil {
 			m.Log.Debug("the last holder of the state folder must time out of the group", "error", err)
@@ -70,7 +69,7 @@ func (m *member) run(ctx context.Context) error {
 	helpers.Go(func() error {
 		err := client.Join(joined, kafka.Membership{
 			Group: names.Group(), Topic: m.pipeline.Shuffle.Name, Partitions: m.pipeline.Shards,
-			SessionTimeout: m.SessionTimeout, Held: last.Shards, Version: tally.NewestFormat,
+			SessionTimeout: m.SessionTimeout, Held: last.Shards,
 			Assigned: func(g kafka.Generation) { m.assign(running, g, fail) },
 			Failed:   m.joinFailed(),
 		})
@@ -111,7 +110,7 @@ func (m *member) joinFailed() func(error) {
 
 func (m *member) assign(ctx context.Context, g kafka.Generation, fail func(error)) {
 	m.Log.Info("assigned", "generation", g.ID, "shards", g.Partitions)
-	if err := m.saveSeat(seat{g.MemberID, g.Partitions}); err != nil {
+	if err := m.saveMembership(membership{g.MemberID, g.Partitions}); err != nil {
 		m.Log.Warn("cannot write to the state folder", "error", err)
 	}
 	m.mu.Lock()

@@ -41,9 +41,8 @@ func (s *shard) restore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	unclaimed := checkpoint.Version == 0
-	if checkpoint.Version, err = s.pipeline.FormatOf(checkpoint); err != nil {
-		return err
+	if checkpoint.Stored != nil {
+		return pipeline.NeedsReset(fmt.Sprintf("an older ordertally has written to pipeline %s", s.pipeline.Names.Prefix))
 	}
 	delete(ends, positions)
 	var replayed int64
@@ -60,11 +59,6 @@ func (s *shard) restore(ctx context.Context) error {
 		}
 		s.log.Info("local state does not match Kafka; rebuilding it", "reason", err)
 		if err := s.onDisk(s.store.Wipe); err != nil {
-			return err
-		}
-	}
-	if unclaimed && checkpoint.Version > tally.FirstFormat {
-		if err := s.pipeline.CommitCheckpoint(ctx, s.producer, s.number, checkpoint); err != nil {
 			return err
 		}
 	}
@@ -158,7 +152,7 @@ func (s *shard) survey(meta store.Meta) error {
 		return err
 	}
 	meta.Keys, meta.Digest = tally.Keys{}, new(uint64(digest))
-	for _, table := range tally.Tables {
+	for _, table := range s.pipeline.Tables {
 		meta.Keys[table.Counted] = counts[table.ID]
 	}
 	return s.store.NewBatch().Commit(meta)

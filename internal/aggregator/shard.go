@@ -12,6 +12,7 @@ import (
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
 	"github.com/ordertally/ordertally/internal/store"
+	"github.com/ordertally/ordertally/internal/tally"
 )
 
 // mostRefusals is how many in a row show that Kafka will never take a step.
@@ -34,12 +35,12 @@ type shard struct {
 	diskTicks           atomic.Int64 // 0 unless a call to the store is under way; the watchdog counts it up from 1
 	committed           atomic.Pointer[pipeline.Checkpoint]
 
-	store     *store.Store
-	source    *source.Reader
-	stepBytes int
-	refusals  int // permanent ones, since the last commit
-	signs     int // of damage, in takings of the shard one after another
-	// These hold from one taking of the shard to its first error.
+	store      *store.Store
+	source     *source.Reader
+	stepBytes  int
+	refusals   int // permanent ones, since the last commit
+	damageSeen int // how many attempts in a row to run the shard have met a sign of damage
+	// These last for one attempt, from taking the shard to its first error.
 	producer *kafka.Producer
 	reader   *kafka.Reader
 	caughtUp time.Time
@@ -49,7 +50,7 @@ type shard struct {
 // then, because only Kafka knows whether the last transaction was committed.
 func (s *shard) run(ctx context.Context) (err error) {
 	if err := s.onDisk(func() (err error) {
-		s.store, err = s.folder.Open(storeName(s.number), fmt.Sprint(s.pipeline.ID, "/", s.number))
+		s.store, err = s.folder.Open(storeName(s.number), fmt.Sprint(s.pipeline.ID, "/", s.number, "/format-", tally.Format))
 		return err
 	}); err != nil {
 		return err
@@ -64,7 +65,7 @@ func (s *shard) run(ctx context.Context) (err error) {
 		began := time.Now()
 		err := s.serve(ctx)
 		if s.running.Swap(false) { // it got to work, so this is no repeat of the last failure
-			s.signs = 0
+			s.damageSeen = 0
 			if time.Since(began) > 5*time.Second {
 				pause = 0
 			}

@@ -9,12 +9,12 @@ import (
 func TestASlotKeepsItsMemoryOnlyWhileItIsInUse(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &shard{member: &member{slots: make(chan *workspace, 1)}}
-		s.slots <- &workspace{key: []byte("held")}
+		s.slots <- &workspace{deadBytes: 1}
 		use := func() (held bool) {
 			must(0, s.inSlot(t.Context(), func(w *workspace) error {
 				time.Sleep(time.Minute)
 				s.emptySlots()
-				held = w.key != nil
+				held = w.deadBytes != 0
 				return nil
 			}))
 			return held

@@ -3,7 +3,6 @@ package aggregator
 import (
 	"context"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -11,7 +10,7 @@ import (
 	"github.com/ordertally/ordertally/internal/failpoint"
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/pipeline"
-	"github.com/ordertally/ordertally/internal/source"
+	"github.com/ordertally/ordertally/internal/store"
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
@@ -29,10 +28,8 @@ type workspace struct {
 	outbox    kafka.Outbox
 	read      tally.Counts
 	deadBytes int
-	order     source.Order
-	item      source.Item
-	key       []byte
-	used      time.Time // when a slot's last step ended
+	origin    tally.Origin // the message that is being read
+	used      time.Time    // when a slot's last step ended
 }
 
 // workspaces serves the light steps, which need no slot.
@@ -93,7 +90,7 @@ func (s *shard) advance(ctx context.Context, w *workspace, last pipeline.Checkpo
 	}
 	s.noteCaughtUp()
 	var changes *tally.Changes
-	if err := s.onDisk(func() (err error) { changes, err = w.fold.Finish(s.store); return err }); err != nil {
+	if err := s.onDisk(func() (err error) { changes, err = w.fold.Finish(state{s.store}); return err }); err != nil {
 		return err
 	}
 	for _, reject := range changes.Rejects {
@@ -101,13 +98,9 @@ func (s *shard) advance(ctx context.Context, w *workspace, last pipeline.Checkpo
 	}
 	counts := changes.Counts.Add(w.read)
 	next := last
-	next.Positions, next.Counts, next.Keys = last.Positions.With(positions), last.Counts.Add(counts), last.Keys.Add(changes.Keys)
-	next.Currencies, next.CurrencyOrders = tally.MergeCurrencies(last.Currencies, changes.Currencies), changes.CurrencyOrders
-	next.CaughtUp, next.OwnLines = s.caughtUp, last.OwnLines || changes.OwnLines
-	next.Epochs, next.Stamps, next.Digest = last.Epochs.With(s.reader.Epochs()), last.Stamps.With(s.reader.Stamps()), new(*last.Digest+changes.Digest)
-	if last.Version > tally.FirstFormat || slices.Max(changes.Relay.Received) > 0 {
-		next.Relay = changes.Relay
-	}
+	next.Positions, next.Counts, next.Carried = last.Positions.With(positions), last.Counts.Add(counts), last.After(changes)
+	next.Epochs, next.Stamps = last.Epochs.With(s.reader.Epochs()), last.Stamps.With(s.reader.Stamps())
+	next.CaughtUp, next.Digest = s.caughtUp, new(*last.Digest+changes.Digest)
 	failpoint.Reach("commit-folded")
 	ends, err := s.commit(ctx, w, changes, next)
 	if err != nil {
@@ -122,20 +115,13 @@ func (s *shard) advance(ctx context.Context, w *workspace, last pipeline.Checkpo
 // commit writes everything that a step changed in one transaction, and returns where the changelogs now end.
 func (s *shard) commit(ctx context.Context, w *workspace, changes *tally.Changes, next pipeline.Checkpoint) (kafka.Offsets, error) {
 	p := s.pipeline
-	logs := make([]*kafka.Log, len(tally.Tables))
+	var logs [256]*kafka.Log // by table id
 	for _, table := range p.Tables {
-		// Result topics stay uncompressed: kafka-go's Reader loops on compressed, compacted batches (kafka-go #1416).
-		partition := p.Changelog(table).Partition(s.number)
-		if table.IsResult() {
-			logs[table.ID-1] = w.outbox.To(partition)
-		} else {
-			logs[table.ID-1] = w.outbox.CompressedTo(partition)
-		}
-		logs[table.ID-1].Floor = changelog.Offsets(s.store.Meta()).Of(partition)
+		logs[table.ID] = p.LogOf(&w.outbox, table, s.number)
+		logs[table.ID].Floor = changelog.Offsets(s.store.Meta()).Of(p.Changelog(table).Partition(s.number))
 	}
 	for table, m := range changes.Writes() {
-		w.key = append(append(w.key[:0], table.Prefix...), m.Key...)
-		logs[table.ID-1].Add(w.key, m.Value)
+		logs[table.ID].Add(m.Key, m.Value)
 	}
 	for home, m := range changes.Forwards() {
 		w.outbox.CompressedTo(p.Shuffle.Partition(home)).Add(m.Key, m.Value)
@@ -161,9 +147,16 @@ func (s *shard) commit(ctx context.Context, w *workspace, changes *tally.Changes
 func (s *shard) apply(changes *tally.Changes, ends kafka.Offsets, next pipeline.Checkpoint) error {
 	batch := s.store.NewBatch()
 	for table, m := range changes.Writes() {
-		batch.Set(table.ID, m.Key, m.Value)
+		batch.Set(table.ID, m.Key[len(table.Prefix):], m.Value)
 	}
 	meta := changelog.Written(s.store.Meta(), ends, s.producer.Epochs())
 	meta.Keys, meta.Digest = next.Keys, new(uint64(*next.Digest))
 	return batch.Commit(meta)
+}
+
+// state is the local store as the fold reads it.
+type state struct{ *store.Store }
+
+func (s state) Get(table tally.TableID, key []byte) ([]byte, error) {
+	return s.Store.Get(table, string(key))
 }

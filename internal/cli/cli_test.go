@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -75,7 +76,7 @@ func TestBadFlagIsNamedAsWrongUsage(t *testing.T) {
 
 func TestFlagsComeFromDefaultsThenEnvironmentThenArguments(t *testing.T) {
 	c, _, _ := try(t.Context(), nil, "")
-	if c.Options() != (pipeline.TopicOptions{}) || c.Names.Names() != (pipeline.Names{Prefix: pipeline.DefaultPrefix}) {
+	if c.Options() != (pipeline.TopicOptions{}) || !reflect.DeepEqual(c.Names.Names(), pipeline.Names{Prefix: pipeline.DefaultPrefix}) {
 		t.Errorf("defaults: %+v", c)
 	}
 	t.Setenv("ORDERTALLY_RETENTION", "30d")

@@ -239,7 +239,6 @@ func (c *Client) Settings(ctx context.Context, names ...string) (map[string]map[
 type Member struct {
 	ID, ClientID, Host string
 	Partitions         []int32
-	Version            int // as its Membership says; -1 while the group rebalances
 }
 
 func groupKey(group string) coordinatorKey {
@@ -257,7 +256,7 @@ func (c *Client) Members(ctx context.Context, group string) (members []Member, e
 					return err
 				}
 				for _, m := range g.Members {
-					member := Member{ID: m.MemberID, ClientID: m.ClientID, Host: m.ClientHost, Version: claimedVersion(m.ProtocolMetadata)}
+					member := Member{ID: m.MemberID, ClientID: m.ClientID, Host: m.ClientHost}
 					var assignment kmsg.ConsumerMemberAssignment
 					if assignment.ReadFrom(m.MemberAssignment) == nil && len(assignment.Topics) > 0 { // none during a rebalance
 						member.Partitions = assignment.Topics[0].Partitions

@@ -31,7 +31,6 @@ type Membership struct {
 	Partitions     int32 // how many the topic has: a broker that has just started may list fewer
 	SessionTimeout time.Duration
 	Held           []int32 // the partitions that the member would like back
-	Version        int     // shown by Members
 
 	Assigned func(Generation) // called for each generation; the member does not rejoin until it returns
 	Failed   func(error)      // called for each failure to join that will be retried
@@ -39,7 +38,7 @@ type Membership struct {
 
 // Join keeps a member in its group until the context ends or a failure is final, and then leaves.
 func (c *Client) Join(ctx context.Context, m Membership) error {
-	balancer := &stickyBalancer{topic: m.Topic, partitions: int(m.Partitions), claim: claim{Partitions: m.Held, Version: m.Version}}
+	balancer := &stickyBalancer{topic: m.Topic, partitions: int(m.Partitions), claim: claim{Partitions: m.Held}}
 	for {
 		err := c.stayJoined(ctx, m, balancer)
 		if _, lost := errors.AsType[*ConnectionError](err); !lost {

@@ -7,14 +7,12 @@ import (
 	"sync"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // claim is what a member tells the group's leader: the partitions it holds, and from which generation.
 type claim struct {
 	Generation int32   `json:"generation"`
 	Partitions []int32 `json:"partitions"`
-	Version    int     `json:"version,omitempty"`
 }
 
 // stickyBalancer deals partitions evenly and moves as few as it can. kafka-go has no such balancer.
@@ -81,15 +79,4 @@ func (b *stickyBalancer) AssignGroups(members []kafka.GroupMember, _ []kafka.Par
 		assignments[s.member] = map[string][]int{b.topic: s.given}
 	}
 	return assignments
-}
-
-// claimedVersion reads a member's subscription, or returns -1.
-func claimedVersion(subscription []byte) int {
-	var metadata kmsg.ConsumerMemberMetadata
-	var c claim
-	_ = metadata.ReadFrom(subscription) // kafka-go leaves out the fields after the user data
-	if json.Unmarshal(metadata.UserData, &c) != nil {
-		return -1
-	}
-	return c.Version
 }

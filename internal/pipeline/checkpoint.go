@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -21,29 +22,36 @@ type Checkpoint struct {
 	Pipeline  string             `json:"pipeline"`
 	Positions kafka.TopicOffsets `json:"positions"`
 	Counts    tally.Counts       `json:"counts"`
-	Keys      tally.Keys         `json:"keys"`
+	tally.Carried
 
-	// These tell when a log has lost its tail. An older aggregator drops them, and the next one begins them anew.
+	// These tell when a log has lost its tail.
 	Epochs kafka.TopicOffsets `json:"epochs,omitempty"` // of the positions
 	Stamps kafka.TopicOffsets `json:"stamps,omitempty"` // of the batches before them
 	Digest *tally.Digest      `json:"digest,omitempty,string"`
-	Relay  tally.Relay        `json:"relay,omitzero"`
-
-	Time time.Time `json:"-"` // when it was written; set only on reading
-
-	// Upgraded is where the shard stood when its format was raised. The input before it was read by the earlier rules.
-	Upgraded kafka.TopicOffsets `json:"upgraded,omitempty"`
-
-	// OwnLines says that some order has had lines of its own. Until then an item needs no look at its order.
-	OwnLines bool `json:"ownLines,omitempty"`
 
 	// CaughtUp is when the shard had last read all that there was. It is kept only for a compacted input.
 	CaughtUp time.Time `json:"caughtUp,omitzero"`
 
-	CurrencyOrders tally.CurrencyOrders `json:"currencyOrders,omitempty"`
-	// Currencies are the first few that records named in the first format, which does not know when they have gone.
-	// In a Sum, they are those of CurrencyOrders too.
-	Currencies []string `json:"currencies,omitempty"`
+	// ReadIn gives, for each earlier format, the positions up to which the shard read its input by that format's rules.
+	ReadIn map[int]kafka.TopicOffsets `json:"readIn,omitempty"`
+	Flaws
+
+	// These are set only on reading.
+	Time   time.Time `json:"-"` // when it was written
+	Stored []byte    `json:"-"` // the record's value, if it is of an earlier format
+}
+
+// Flaws says what stored orders lack, which only a reset from the input would mend. A backup passes them on.
+type Flaws struct {
+	// Undated says that some orders were stored without their created times.
+	Undated bool `json:"undated,omitempty"`
+	// Notices are standing warnings.
+	Notices []string `json:"notices,omitempty"`
+}
+
+// Add returns the flaws of both.
+func (f Flaws) Add(other Flaws) Flaws {
+	return Flaws{f.Undated || other.Undated, slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.Notices, other.Notices))))}
 }
 
 // Position returns the next offset that the checkpoint's shard reads from a partition.
@@ -53,16 +61,18 @@ func (p *Pipeline) Position(c Checkpoint, partition kafka.Partition) int64 {
 
 // AddCheckpoint puts a shard's checkpoint in its transaction.
 func (p *Pipeline) AddCheckpoint(outbox *kafka.Outbox, shard int32, c Checkpoint) {
-	c.Pipeline, c.Keys = p.ID, c.Keys.Add(nil)
+	c.Version, c.Pipeline, c.Keys = tally.Format, p.ID, c.Keys.Add(nil)
 	value, _ := json.Marshal(c) // strings and numbers always marshal
 	outbox.To(p.Positions.Partition(shard)).Add([]byte("checkpoint"), value)
 }
 
 func (p *Pipeline) decodeCheckpoint(record *kafka.Record) (c Checkpoint, err error) {
-	if err = decodeVersioned(record, &c, tally.NewestFormat, NeedsReset); err == nil && c.Pipeline != p.ID {
+	if err = decodeVersioned(record, &c, tally.Format, NeedsReset); err == nil && c.Pipeline != p.ID {
 		err = NeedsReset(fmt.Sprintf("the checkpoint at offset %d of %s is another pipeline's", record.Offset, record.Partition))
 	}
-	c.Time = record.Time()
+	if c.Time = record.Time(); c.Version < tally.Format {
+		c.Stored = bytes.Clone(record.Value)
+	}
 	return c, err
 }
 
@@ -136,30 +146,29 @@ func (p *Pipeline) checkpoints(ctx context.Context, partitions []kafka.Partition
 	return checkpoints, next, group.Wait()
 }
 
-// Sum returns the counts, keys and currencies of several shards together.
+// Sum returns the counts, keys, currencies and flaws of several shards together.
 func Sum(checkpoints []Checkpoint) (sum Checkpoint) {
+	sum.CurrencyOrders = tally.CurrencyOrders{}
 	for _, c := range checkpoints {
-		sum.Counts, sum.Keys = sum.Counts.Add(c.Counts), sum.Keys.Add(c.Keys)
-		sum.Version = max(sum.Version, c.Version)
-		sum.Currencies = tally.MergeCurrencies(sum.Currencies, slices.AppendSeq(slices.Clone(c.Currencies), maps.Keys(c.CurrencyOrders)))
+		sum.Counts, sum.Keys, sum.Flaws = sum.Counts.Add(c.Counts), sum.Keys.Add(c.Keys), sum.Add(c.Flaws)
+		for currency, orders := range c.CurrencyOrders {
+			sum.CurrencyOrders[currency] += orders
+		}
 	}
 	return sum
 }
 
+// Currencies lists those that orders are in, sorted.
+func (c Checkpoint) Currencies() []string { return slices.Sorted(maps.Keys(c.CurrencyOrders)) }
+
 // Warning returns what a reader of the results should know, or "".
 func (c Checkpoint) Warning() string {
-	var warnings []string
-	if len(c.Currencies) > 1 {
-		warnings = append(warnings, fmt.Sprintf("the address totals add up amounts in several currencies, %q: use the daily totals, which keep them apart (--daily), or give each its own --prefix and --currency", c.Currencies))
-	}
+	warnings := slices.Clone(c.Notices)
 	if c.Counts.Unmatched > c.Counts.Deleted+2 {
 		warnings = append(warnings, "most deletes match no order: a tombstone's key must hold the order id, which `aggregator inspect` checks")
 	}
 	if c.Counts.Truncates > 0 {
 		warnings = append(warnings, "an upstream table was truncated, but its rows still count: start a new pipeline from a new snapshot")
-	}
-	if c.Counts.Unread > 0 && c.Version == tally.FirstFormat {
-		warnings = append(warnings, "orders have lines of their own, or replace their items, which max cost follows only from format 2 on: run `aggregator upgrade`")
 	}
 	return strings.Join(warnings, "; ")
 }

@@ -3,8 +3,11 @@ package pipeline
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"time"
+
+	"github.com/ordertally/ordertally/internal/kafka"
 )
 
 // Cause says in a word why a shard is held up.
@@ -49,4 +52,14 @@ func (p *Pipeline) Holdups(ctx context.Context) (map[int32]Holdup, error) {
 		}
 	}
 	return holdups, err
+}
+
+// CheckStopped fails while an aggregator is in the pipeline's group.
+func CheckStopped(ctx context.Context, client *kafka.Client, names Names) error {
+	members, err := client.Members(ctx, names.Group())
+	if err == nil && len(members) > 0 {
+		return fmt.Errorf("group %s still has %d live members, such as %s on %s: stop every aggregator first (a killed one counts until its session times out)",
+			names.Group(), len(members), members[0].ClientID, members[0].Host)
+	}
+	return err
 }

@@ -21,13 +21,22 @@ type Names struct {
 	Prefix        string
 	Orders, Items string // blank unless the user adopts existing topics
 
-	daily bool // the pipeline has that topic
+	tables []*tally.Table // the pipeline's; nil until With has been called
+}
+
+// With returns the names of a pipeline that has those features, which decide its result topics.
+func (n Names) With(features Features) (_ Names, err error) {
+	n.tables, err = features.Tables()
+	return n, err
 }
 
 // Validate refuses names that Kafka would, or that collide.
 func (n Names) Validate() error {
-	taken := append(n.derived(), n.DeadLetters(), n.settings())
-	for _, name := range []string{n.Prefix, n.orders(), n.items()} {
+	if n.tables == nil {
+		n, _ = n.With(Features{}) // only a tally of the user's own can be refused
+	}
+	taken := append(n.Derived(), n.DeadLetters(), n.Settings())
+	for _, name := range []string{n.Prefix, n.OrdersTopic(), n.ItemsTopic()} {
 		if !legalName.MatchString(name) {
 			return fmt.Errorf("%q cannot name a topic: use up to 200 letters, digits, '.', '_' and '-'", name)
 		}
@@ -35,14 +44,14 @@ func (n Names) Validate() error {
 			return fmt.Errorf("topic %s cannot be an input: the pipeline writes to it", name)
 		}
 	}
-	if n.orders() == n.items() {
-		return fmt.Errorf("orders and items cannot share topic %s", n.orders())
+	if n.OrdersTopic() == n.ItemsTopic() {
+		return fmt.Errorf("orders and items cannot share topic %s", n.OrdersTopic())
 	}
 	return nil
 }
 
 // Changelog names a table's topic.
-func (n Names) Changelog(table *tally.Table) string { return n.Prefix + "." + table.Name }
+func (n Names) Changelog(table *tally.Table) string { return n.Prefix + "." + table.Topic }
 
 // DeadLetters names the topic of refused records.
 func (n Names) DeadLetters() string { return n.Prefix + ".dead-letters" }
@@ -50,29 +59,41 @@ func (n Names) DeadLetters() string { return n.Prefix + ".dead-letters" }
 // Group names the aggregators' consumer group.
 func (n Names) Group() string { return n.Prefix + ".aggregator" }
 
-const settingsSuffix = ".pipeline"
+// SettingsSuffix follows the prefix in the name of the settings topic.
+const SettingsSuffix = ".pipeline"
 
-func (n Names) orders() string    { return cmp.Or(n.Orders, n.Prefix+".orders") }
-func (n Names) items() string     { return cmp.Or(n.Items, n.Prefix+".items") }
-func (n Names) settings() string  { return n.Prefix + settingsSuffix }
-func (n Names) backups() string   { return n.Prefix + ".backup" } // a group
-func (n Names) state() string     { return n.Changelog(tally.Orders) }
-func (n Names) shuffle() string   { return n.Prefix + ".shuffle" }
-func (n Names) positions() string { return n.Prefix + ".positions" }
+// OrdersTopic names the orders topic.
+func (n Names) OrdersTopic() string { return cmp.Or(n.Orders, n.Prefix+".orders") }
+
+// ItemsTopic names the items topic.
+func (n Names) ItemsTopic() string { return cmp.Or(n.Items, n.Prefix+".items") }
+
+// Settings names the settings topic.
+func (n Names) Settings() string { return n.Prefix + SettingsSuffix }
+
+// State names the state topic.
+func (n Names) State() string { return n.Changelog(tally.Orders) }
+
+// Shuffle names the topic through which shards forward messages to each other.
+func (n Names) Shuffle() string { return n.Prefix + ".shuffle" }
+
+// Positions names the topic of the checkpoints.
+func (n Names) Positions() string { return n.Prefix + ".positions" }
+
+// BackupGroup names the group whose offsets are the last backup's positions.
+func (n Names) BackupGroup() string { return n.Prefix + ".backup" }
 
 // lasting lists the topics that a reset leaves as they are.
 func (n Names) lasting() []string {
-	return []string{n.orders(), n.items(), n.DeadLetters(), n.settings()}
+	return []string{n.OrdersTopic(), n.ItemsTopic(), n.DeadLetters(), n.Settings()}
 }
 
-func (n Names) all() []string { return append(n.lasting(), n.derived()...) }
+func (n Names) all() []string { return append(n.lasting(), n.Derived()...) }
 
-func (n Names) tables() []*tally.Table { return tally.TablesOf(n.daily) }
-
-// derived lists the topics that have a partition for each shard and can be rebuilt from the input.
-func (n Names) derived() []string {
-	names := []string{n.shuffle(), n.positions()}
-	for _, table := range n.tables() {
+// Derived lists the topics that have a partition for each shard and can be rebuilt from the input.
+func (n Names) Derived() []string {
+	names := []string{n.Shuffle(), n.Positions()}
+	for _, table := range n.tables {
 		if table.Prefix == "" {
 			names = append(names, n.Changelog(table))
 		}

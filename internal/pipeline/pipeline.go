@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -34,7 +35,7 @@ type Pipeline struct {
 
 	TombstoneLives
 
-	settings *settings
+	settings *Settings
 	topics   map[string]kafka.Topic
 }
 
@@ -44,37 +45,39 @@ type Options struct {
 	Currency   string  // normalised
 	Source     *Source // nil if none is given; an empty one takes the pipeline's away
 	Registry   string
-	Daily      *string      // nil if none is given; an empty one takes the daily totals away
-	DailyIfNew string       // stands for Daily when a pipeline is created
-	Log        *slog.Logger // for warnings; may be nil
-
-	From *Backup // for a reset to start from
+	Daily      *string             // nil if none is given; an empty one takes the daily totals away
+	DailyIfNew string              // stands for Daily when a pipeline is created
+	Tallies    []tally.Declaration // nil if none are given
+	Log        *slog.Logger        // for warnings; may be nil
 
 	// Vet, if set, may refuse the features before anything is created or deleted.
 	Vet func(context.Context, Names, Features) error
 }
 
-func (o Options) log() *slog.Logger { return cmp.Or(o.Log, slog.New(slog.DiscardHandler)) }
+// Logger returns where warnings go.
+func (o Options) Logger() *slog.Logger { return cmp.Or(o.Log, slog.New(slog.DiscardHandler)) }
 
-func (o Options) vet(ctx context.Context, names Names, features Features) error {
+// CheckVet calls Vet, if it is set.
+func (o Options) CheckVet(ctx context.Context, names Names, features Features) error {
 	if o.Vet == nil {
 		return nil
 	}
-	names.Orders, names.Items = names.orders(), names.items()
+	names.Orders, names.Items = names.OrdersTopic(), names.ItemsTopic()
 	return o.Vet(ctx, names, features)
 }
 
-// Open returns the existing pipeline.
+// Open returns the existing pipeline, which must be in this release's format.
 func Open(ctx context.Context, client *kafka.Client, names Names) (*Pipeline, error) {
-	p, err := open(ctx, client, names)
-	if err == nil && p.settings.dropped != nil {
-		return nil, p.settings.errDropped(names)
+	p, err := OpenInAnyFormat(ctx, client, names)
+	if err == nil && p.Format < tally.Format {
+		return nil, Brokenf("pipeline %s is in an older format: stop its aggregators, and run `aggregator upgrade`", names.Prefix)
 	}
 	return p, err
 }
 
-func open(ctx context.Context, client *kafka.Client, names Names) (*Pipeline, error) {
-	current, err := readSettings(ctx, client, names)
+// OpenInAnyFormat is Open for a caller that reads no state, or that upgrades it. A newer format is refused all the same.
+func OpenInAnyFormat(ctx context.Context, client *kafka.Client, names Names) (*Pipeline, error) {
+	current, err := ReadSettings(ctx, client, names)
 	if err != nil {
 		return nil, err
 	}
@@ -85,22 +88,22 @@ func open(ctx context.Context, client *kafka.Client, names Names) (*Pipeline, er
 		}
 		return nil, fmt.Errorf("there is no pipeline with prefix %s: %w", names.Prefix, ErrNotCreated)
 	}
-	if names, err = current.adopt(names); err != nil {
+	if err := current.CheckFormat(names); err != nil {
 		return nil, err
 	}
-	if current.Format > tally.NewestFormat {
-		return nil, newerFormat(names.settings(), current.Format, tally.NewestFormat)
+	if names, err = current.Adopt(names); err != nil {
+		return nil, err
 	}
 	if !current.Ready {
-		return nil, brokenf("a reset of pipeline %s has begun and not finished: wait for it, or run `aggregator reset --yes` again", names.Prefix)
+		return nil, Brokenf("a reset of pipeline %s has begun and not finished: wait for it, or run `aggregator reset --yes` again", names.Prefix)
 	}
-	p := &Pipeline{Client: client, Names: names, ID: current.ID, Shards: current.Shards, Features: current.Features, Tables: names.tables(), settings: current}
+	p := &Pipeline{Client: client, Names: names, ID: current.ID, Shards: current.Shards, Features: current.Features, Tables: names.tables, settings: current}
 	topics, err := p.CheckTopics(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p.Inputs = Inputs{topics[names.orders()], topics[names.items()], topics[names.DeadLetters()], current.Currency, current.Daily, current.Source}
-	p.topics, p.Shuffle, p.Positions = topics, topics[names.shuffle()], topics[names.positions()]
+	p.Inputs = Inputs{Orders: topics[names.OrdersTopic()], Items: topics[names.ItemsTopic()], DeadLetters: topics[names.DeadLetters()]}.with(names, p.Features)
+	p.topics, p.Shuffle, p.Positions = topics, topics[names.Shuffle()], topics[names.Positions()]
 	p.Results = slices.DeleteFunc(slices.Clone(p.Tables), func(t *tally.Table) bool { return !t.IsResult() })
 	p.TombstoneLives, err = checkTopics(ctx, client, names, p.Source, names.all())
 	return p, err
@@ -117,9 +120,6 @@ func Ensure(ctx context.Context, client *kafka.Client, names Names, options Opti
 				p, err = opened, openErr
 			}
 		}
-		if err == nil {
-			p.claimShards(ctx)
-		}
 	} else if errors.Is(err, errNoDeadLetters) {
 		// Nothing depends on old dead letters, so deleting their topic is a way to clear them.
 		if _, err = ensureInputs(ctx, client, names, options.TopicOptions); err == nil {
@@ -133,28 +133,32 @@ func Ensure(ctx context.Context, client *kafka.Client, names Names, options Opti
 		return p, err
 	}
 	// An upstream that has taken up a registry needs no rebuild, but every later aggregator must know of it.
+	return p, p.Amend(ctx, func(f *Features) { f.Registry = options.Registry })
+}
+
+// Amend changes the features of the generation for those who open it later.
+func (p *Pipeline) Amend(ctx context.Context, change func(*Features)) error {
 	amended := *p.settings
-	amended.Registry = options.Registry
-	return p, amended.write(ctx, client, p.Names)
+	change(&amended.Features)
+	return amended.Write(ctx, p.Client, p.Names)
 }
 
 // Agrees refuses options that differ from those that the pipeline was created with.
 func (p *Pipeline) Agrees(options Options) error {
 	names := p.Names
-	asked, err := p.with(options)
-	switch {
-	case err != nil:
-		return err
+	switch asked := p.With(options); {
 	case asked.Source != p.Source:
-		return brokenf("pipeline %s was created with another --source, or with none: leave out the flag, or change it with `aggregator reset --yes --source FILE`", names.Prefix)
+		return Brokenf("pipeline %s was created with another --source, or with none: leave out the flag, or change it with `aggregator reset --yes --source FILE`", names.Prefix)
 	case asked.Daily != p.Daily:
-		return brokenf("pipeline %s was created with --daily %s, not %s: leave out the flag, or rebuild the results with `aggregator reset --yes --daily %[3]s`",
+		return Brokenf("pipeline %s was created with --daily %s, not %s: leave out the flag, or rebuild the results with `aggregator reset --yes --daily %[3]s`",
 			names.Prefix, cmp.Or(p.Daily, "none"), cmp.Or(asked.Daily, "none"))
+	case !reflect.DeepEqual(asked.Tallies, p.Tallies):
+		return Brokenf("pipeline %s was created with other tallies", names.Prefix)
 	case options.Currency != "" && options.Currency != p.Currency:
-		return brokenf("pipeline %s was created with currency %s, not %s: change it with `aggregator reset --yes --currency %[3]s`",
+		return Brokenf("pipeline %s was created with currency %s, not %s: change it with `aggregator reset --yes --currency %[3]s`",
 			names.Prefix, cmp.Or(p.Currency, "(any)"), options.Currency)
 	case options.Partitions != 0 && options.Partitions != p.Shards:
-		return brokenf("pipeline %s has %d shards, not %d: leave out --partitions, or change it with `aggregator reset --yes --partitions %[3]d`",
+		return Brokenf("pipeline %s has %d shards, not %d: leave out --partitions, or change it with `aggregator reset --yes --partitions %[3]d`",
 			names.Prefix, p.Shards, options.Partitions)
 	}
 	return nil
@@ -172,7 +176,7 @@ func (p *Pipeline) CheckTopics(ctx context.Context) (topics map[string]kafka.Top
 		return p.compare(names, topics)
 	})
 	if Broken(err) { // a reset replaces topics too, and calls for no second one
-		if current, readErr := readSettings(ctx, p.Client, p.Names); readErr == nil && current != nil && p.endedBy(current) {
+		if current, readErr := ReadSettings(ctx, p.Client, p.Names); readErr == nil && current != nil && p.endedBy(current) {
 			return topics, p.errReset()
 		}
 	}
@@ -204,7 +208,7 @@ func (p *Pipeline) compare(names []string, topics map[string]kafka.Topic) error 
 			return p.settings.lost(name, "was deleted")
 		case topic.ID != p.settings.TopicIDs[name]:
 			return p.settings.lost(name, "was deleted and created again")
-		case topic.Partitions != p.Shards && slices.Contains(p.Names.derived(), name):
+		case topic.Partitions != p.Shards && slices.Contains(p.Names.Derived(), name):
 			return NeedsReset(fmt.Sprintf("topic %s has %d partitions, not one for each of the %d shards", name, topic.Partitions, p.Shards))
 		}
 	}
@@ -220,12 +224,12 @@ func (p *Pipeline) CurrentInputs(ctx context.Context) ([]kafka.Topic, error) {
 // CheckCurrent fails if a reset has begun since the pipeline was opened.
 func (p *Pipeline) CheckCurrent(ctx context.Context) error {
 	return retryBroken(ctx, func() error {
-		current, err := readSettings(ctx, p.Client, p.Names)
+		current, err := ReadSettings(ctx, p.Client, p.Names)
 		switch {
 		case err != nil:
 			return err
 		case current == nil:
-			return NeedsReset(fmt.Sprintf("topic %s was deleted", p.Names.settings()))
+			return NeedsReset(fmt.Sprintf("topic %s was deleted", p.Names.Settings()))
 		case p.endedBy(current):
 			return p.errReset()
 		}
@@ -233,15 +237,24 @@ func (p *Pipeline) CheckCurrent(ctx context.Context) error {
 	})
 }
 
-func (p *Pipeline) endedBy(current *settings) bool { return !current.Ready || current.ID != p.ID }
+func (p *Pipeline) endedBy(current *Settings) bool { return !current.Ready || current.ID != p.ID }
 
 func (p *Pipeline) errReset() error {
-	return brokenf("pipeline %s has been reset since this process started: start it again", p.Names.Prefix)
+	return Brokenf("pipeline %s has been reset since this process started: start it again", p.Names.Prefix)
 }
 
 // Changelog returns a table's topic.
 func (p *Pipeline) Changelog(table *tally.Table) kafka.Topic {
 	return p.topics[p.Names.Changelog(table)]
+}
+
+// LogOf returns where a transaction puts a shard's writes to a table.
+func (p *Pipeline) LogOf(outbox *kafka.Outbox, table *tally.Table, shard int32) *kafka.Log {
+	// Result topics stay uncompressed: kafka-go's Reader loops on compressed, compacted batches (kafka-go #1416).
+	if table.IsResult() {
+		return outbox.To(p.Changelog(table).Partition(shard))
+	}
+	return outbox.CompressedTo(p.Changelog(table).Partition(shard))
 }
 
 // Changelogs returns the topics of some tables, once each.
@@ -254,11 +267,6 @@ func (p *Pipeline) Changelogs(tables []*tally.Table) (topics []kafka.Topic) {
 	return topics
 }
 
-// Admission returns the rule for what the pipeline counts.
-func (in Inputs) Admission() tally.Admission {
-	return tally.Admission{Currency: in.Currency, Daily: in.DayZone != ""}
-}
-
 // ShardOf returns the shard that reads a partition of an input topic or of the shuffle topic.
 func (p *Pipeline) ShardOf(partition kafka.Partition) int32 { return partition.Index % p.Shards }
 
@@ -268,10 +276,11 @@ func (p *Pipeline) Start(partition kafka.Partition) int64 { return p.settings.St
 // TransactionalID names a shard's producer. It holds the pipeline's id because the embedded broker cannot be trusted
 // with an id that was in use when it was killed.
 func (p *Pipeline) TransactionalID(shard int32) string {
-	return p.settings.transactionalID(p.Names, shard)
+	return p.settings.TransactionalID(p.Names, shard)
 }
 
-func (s *settings) transactionalID(names Names, shard int32) string {
+// TransactionalID names a shard's producer in this generation.
+func (s *Settings) TransactionalID(names Names, shard int32) string {
 	return fmt.Sprintf("%s.shard-%d.%s", names.Prefix, shard, s.ID)
 }
 

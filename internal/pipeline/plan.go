@@ -12,37 +12,38 @@ import (
 	"github.com/ordertally/ordertally/internal/kafka"
 )
 
-// A plan is a topic to create, before the cluster has had its say.
-type plan struct {
+// Plan is a topic to create, before the cluster has had its say.
+type Plan struct {
 	kafka.TopicSpec // its settings are those of the topic that it replaces
 	rules           []rule
-	deleted         bool // that topic is gone, so its settings are no longer worth a refusal
+	Deleted         bool // that topic is gone, so its settings are no longer worth a refusal
 }
 
-// An attempt puts a topic to the cluster, and returns what the cluster tells of its settings.
-type attempt func(context.Context, kafka.TopicSpec) (map[string]string, error)
+// Attempt puts a topic to the cluster, and returns what the cluster tells of its settings.
+type Attempt func(context.Context, kafka.TopicSpec) (map[string]string, error)
 
-func newPlan(names Names, topic string, partitions int32, options TopicOptions) plan {
-	return plan{
+// NewPlan returns the plan of one of a pipeline's topics.
+func NewPlan(names Names, topic string, partitions int32, options TopicOptions) Plan {
+	return Plan{
 		TopicSpec: kafka.TopicSpec{Name: topic, Partitions: partitions, Replication: options.Replication},
 		rules:     names.rules(topic, options.Retention),
 	}
 }
 
-// negotiate returns the spec that the cluster accepts: the topic's own settings and those that the broker's defaults
+// Negotiate returns the spec that the cluster accepts: the topic's own settings and those that the broker's defaults
 // do not meet, less what is refused and can be done without.
-func (p plan) negotiate(ctx context.Context, try attempt) (kafka.TopicSpec, error) {
+func (p Plan) Negotiate(ctx context.Context, try Attempt) (kafka.TopicSpec, error) {
 	bare := p.with(p.Settings)
 	for _, r := range p.rules {
 		delete(bare.Settings, r.setting)
 	}
 	defaults, err := try(ctx, bare)
-	if err != nil && !refusedShape(err) { // a policy may insist on a setting; the defaults then stay unknown
+	if err != nil && !RefusedShape(err) { // a policy may insist on a setting; the defaults then stay unknown
 		return bare, err
 	}
 	must, may := p.split(defaults)
 	spec := p.with(must, may)
-	if _, err := try(ctx, spec); !refusedShape(err) {
+	if _, err := try(ctx, spec); !RefusedShape(err) {
 		return spec, err
 	}
 	spec = p.with(must)
@@ -53,7 +54,7 @@ func (p plan) negotiate(ctx context.Context, try attempt) (kafka.TopicSpec, erro
 		more := p.with(spec.Settings, map[string]string{setting: may[setting]})
 		if _, err := try(ctx, more); err == nil {
 			spec = more
-		} else if !refusedShape(err) {
+		} else if !RefusedShape(err) {
 			return spec, err
 		}
 	}
@@ -61,9 +62,9 @@ func (p plan) negotiate(ctx context.Context, try attempt) (kafka.TopicSpec, erro
 }
 
 // split returns the settings to ask for: those that the topic must have, and those that it may go without.
-func (p plan) split(defaults map[string]string) (must, may map[string]string) {
+func (p Plan) split(defaults map[string]string) (must, may map[string]string) {
 	must, may = map[string]string{}, map[string]string{}
-	if p.deleted {
+	if p.Deleted {
 		maps.Copy(may, p.Settings)
 	} else {
 		maps.Copy(must, p.Settings)
@@ -91,10 +92,10 @@ func (p plan) split(defaults map[string]string) (must, may map[string]string) {
 	return must, may
 }
 
-// unvalidated returns the spec to try when the cluster cannot be asked first.
-func (p plan) unvalidated() kafka.TopicSpec { return p.with(p.split(nil)) }
+// Unvalidated returns the spec to try when the cluster cannot be asked first.
+func (p Plan) Unvalidated() kafka.TopicSpec { return p.with(p.split(nil)) }
 
-func (p plan) with(settings ...map[string]string) kafka.TopicSpec {
+func (p Plan) with(settings ...map[string]string) kafka.TopicSpec {
 	spec := p.TopicSpec
 	spec.Settings = map[string]string{}
 	for _, some := range settings {
@@ -103,7 +104,7 @@ func (p plan) with(settings ...map[string]string) kafka.TopicSpec {
 	return spec
 }
 
-// refusedShape reports whether a topic with other settings might be accepted.
-func refusedShape(err error) bool {
+// RefusedShape reports whether a topic with other settings might be accepted.
+func RefusedShape(err error) bool {
 	return errors.Is(err, kafkago.PolicyViolation) || errors.Is(err, kafkago.InvalidConfiguration)
 }

@@ -69,19 +69,19 @@ func (n Names) rules(topic string, retention time.Duration) []rule {
 	}
 
 	switch topic {
-	case n.orders(), n.items():
+	case n.OrdersTopic(), n.ItemsTopic():
 		harm := "can drop a delete, or the version that counts, before it is read"
-		if topic == n.items() {
+		if topic == n.ItemsTopic() {
 			harm = "keeps only one item of each order"
 		}
 		clean.weight, clean.harm, roomy.weight, roomy.harm = preferred, "", preferred, ""
 		return []rule{exactly(policy, "delete", required, harm), age, size, clean, roomy}
 	case n.DeadLetters():
 		return []rule{exactly(policy, "delete", required, "would lose dead letters"), age, size, clean, roomy}
-	case n.settings(), n.shuffle():
+	case n.Settings(), n.Shuffle():
 		const harm = "would lose records"
 		rules := []rule{exactly(policy, "delete", required, harm), unlimited("retention.ms", required, harm), unlimited("retention.bytes", required, harm), clean, roomy}
-		if topic == n.shuffle() {
+		if topic == n.Shuffle() {
 			rules = append(rules, segments, preferAtMost("segment.ms", ErasureLag.Milliseconds()))
 		}
 		return rules

@@ -12,6 +12,7 @@ import (
 	kafkago "github.com/segmentio/kafka-go"
 
 	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/tally"
 )
 
 // DefaultPartitions is the number of partitions, and of shards, of a new pipeline.
@@ -28,12 +29,23 @@ type TopicOptions struct {
 type Inputs struct {
 	Orders, Items, DeadLetters kafka.Topic
 
-	// Currency is the one that is enforced: blank if none is, or if the settings are not there to be read.
-	Currency string
-	// DayZone is that of the daily totals: blank if there are none, or likewise.
+	// Enforced is the pipeline's currency: blank if it has none, or if the settings are not there to be read.
+	Enforced string
+	// DayZone is the pipeline's zone: blank if it has none, or likewise.
 	DayZone string
 	// Foreign says which inputs have a source. The product never writes to those.
 	Foreign Source
+
+	admission tally.Admission
+}
+
+// Admission returns the rule for what the pipeline counts.
+func (in Inputs) Admission() tally.Admission { return in.admission }
+
+func (in Inputs) with(names Names, features Features) Inputs {
+	in.Enforced, in.DayZone, in.Foreign = features.Currency, features.Daily, features.Source
+	in.admission = tally.AdmissionOf(features.Currency, names.tables)
+	return in
 }
 
 // TombstoneLives says how long compacted topics keep a tombstone for a reader that is behind.
@@ -59,63 +71,64 @@ func EnsureInputs(ctx context.Context, client *kafka.Client, names Names, option
 }
 
 func ensureInputs(ctx context.Context, client *kafka.Client, names Names, options TopicOptions) (Inputs, error) {
-	current, err := readSettings(ctx, client, names)
+	current, err := ReadSettings(ctx, client, names)
 	// A producer need not be allowed to read the settings: it then goes by the names it was given.
 	if err != nil && !kafka.Denied(err) {
 		return Inputs{}, err
 	}
 	if current != nil {
-		if names, err = current.adopt(names); err != nil {
+		if names, err = current.Adopt(names); err != nil {
 			return Inputs{}, err
 		}
 		// Creating a lost input again would hide the loss from whoever is sending.
-		topics, err := client.Topics(ctx, names.orders(), names.items())
+		topics, err := client.Topics(ctx, names.OrdersTopic(), names.ItemsTopic())
 		if err != nil {
 			return Inputs{}, err
 		}
-		for _, name := range []string{names.orders(), names.items()} {
+		for _, name := range []string{names.OrdersTopic(), names.ItemsTopic()} {
 			if _, exists := topics[name]; !exists {
 				return Inputs{}, current.lost(name, "was deleted")
 			}
 		}
 	}
-	inputs, err := createInputs(ctx, client, names, options)
+	inputs, err := CreateInputs(ctx, client, names, options)
 	if current != nil {
-		inputs.Currency, inputs.DayZone, inputs.Foreign = current.Currency, current.wanted().Daily, current.wanted().Source
+		inputs = inputs.with(names, current.Features)
 	}
 	return inputs, err
 }
 
-// createInputs returns the orders and items topics even if it then fails on the dead letters.
-func createInputs(ctx context.Context, client *kafka.Client, names Names, options TopicOptions) (Inputs, error) {
-	existing, err := client.Topics(ctx, names.orders(), names.items())
+// CreateInputs returns the orders and items topics even if it then fails on the dead letters.
+func CreateInputs(ctx context.Context, client *kafka.Client, names Names, options TopicOptions) (Inputs, error) {
+	existing, err := client.Topics(ctx, names.OrdersTopic(), names.ItemsTopic())
 	if err != nil {
 		return Inputs{}, err
 	}
 	wanted := inputPlans(names, options, existing)
-	topics, err := ensureTopics(ctx, client, wanted[:2]...)
+	topics, err := EnsureTopics(ctx, client, wanted[:2]...)
 	if err != nil {
 		return Inputs{}, err
 	}
-	dead, err := ensureTopics(ctx, client, wanted[2:]...)
-	return Inputs{Orders: topics[names.orders()], Items: topics[names.items()], DeadLetters: dead[names.DeadLetters()]}, err
+	dead, err := EnsureTopics(ctx, client, wanted[2:]...)
+	return Inputs{Orders: topics[names.OrdersTopic()], Items: topics[names.ItemsTopic()], DeadLetters: dead[names.DeadLetters()]}, err
 }
 
 // inputPlans returns those of the orders, the items and the dead letters, in that order.
-func inputPlans(names Names, options TopicOptions, existing map[string]kafka.Topic) []plan {
-	partitions := cmp.Or(options.Partitions, existing[names.orders()].Partitions, existing[names.items()].Partitions, DefaultPartitions)
-	return []plan{newPlan(names, names.orders(), partitions, options), newPlan(names, names.items(), partitions, options), newPlan(names, names.DeadLetters(), 1, options)}
+func inputPlans(names Names, options TopicOptions, existing map[string]kafka.Topic) []Plan {
+	partitions := cmp.Or(options.Partitions, existing[names.OrdersTopic()].Partitions, existing[names.ItemsTopic()].Partitions, DefaultPartitions)
+	return []Plan{NewPlan(names, names.OrdersTopic(), partitions, options), NewPlan(names, names.ItemsTopic(), partitions, options), NewPlan(names, names.DeadLetters(), 1, options)}
 }
 
-func derivedPlans(names Names, shards int32, options TopicOptions) (plans []plan) {
-	for _, name := range names.derived() {
-		plans = append(plans, newPlan(names, name, shards, options))
+// DerivedPlans returns the plans of the topics that Names.Derived lists.
+func DerivedPlans(names Names, shards int32, options TopicOptions) (plans []Plan) {
+	for _, name := range names.Derived() {
+		plans = append(plans, NewPlan(names, name, shards, options))
 	}
 	return plans
 }
 
-// ensureTopics creates those of the topics that are missing, or none of them, and describes them all.
-func ensureTopics(ctx context.Context, client *kafka.Client, plans ...plan) (map[string]kafka.Topic, error) {
+// EnsureTopics creates those of the topics that are missing, or none of them, and describes them all.
+func EnsureTopics(ctx context.Context, client *kafka.Client, plans ...Plan) (map[string]kafka.Topic, error) {
 	specs, err := validateMissing(ctx, client, plans)
 	if err != nil {
 		return nil, err
@@ -124,7 +137,7 @@ func ensureTopics(ctx context.Context, client *kafka.Client, plans ...plan) (map
 }
 
 // validateMissing returns a spec for each plan, which the cluster has accepted unless the topic exists.
-func validateMissing(ctx context.Context, client *kafka.Client, plans []plan) ([]kafka.TopicSpec, error) {
+func validateMissing(ctx context.Context, client *kafka.Client, plans []Plan) ([]kafka.TopicSpec, error) {
 	var names []string
 	for _, p := range plans {
 		names = append(names, p.Name)
@@ -135,10 +148,10 @@ func validateMissing(ctx context.Context, client *kafka.Client, plans []plan) ([
 	}
 	var specs []kafka.TopicSpec
 	for _, p := range plans {
-		spec := p.unvalidated()
+		spec := p.Unvalidated()
 		if _, exists := existing[p.Name]; !exists {
 			// Another process may be creating it too.
-			if validated, err := p.negotiate(ctx, client.ValidateTopic); err == nil {
+			if validated, err := p.Negotiate(ctx, client.ValidateTopic); err == nil {
 				spec = validated
 			} else if !errors.Is(err, kafkago.TopicAlreadyExists) {
 				return nil, err
@@ -149,8 +162,8 @@ func validateMissing(ctx context.Context, client *kafka.Client, plans []plan) ([
 	return specs, nil
 }
 
-// validateLasting refuses, before anything is changed, what finish would refuse of the topics that no reset replaces.
-func validateLasting(ctx context.Context, client *kafka.Client, names Names, options TopicOptions, source Source) error {
+// ValidateLasting refuses, before anything is changed, what Settings.Finish would refuse of the topics that no reset replaces.
+func ValidateLasting(ctx context.Context, client *kafka.Client, names Names, options TopicOptions, source Source) error {
 	existing, err := client.Topics(ctx, names.lasting()...)
 	if err != nil {
 		return err
@@ -160,7 +173,7 @@ func validateLasting(ctx context.Context, client *kafka.Client, names Names, opt
 			return err
 		}
 	}
-	_, err = validateMissing(ctx, client, append(inputPlans(names, options, existing), newPlan(names, names.settings(), 1, options)))
+	_, err = validateMissing(ctx, client, append(inputPlans(names, options, existing), NewPlan(names, names.Settings(), 1, options)))
 	return err
 }
 
@@ -175,22 +188,22 @@ func checkTopics(ctx context.Context, client *kafka.Client, names Names, source 
 		return time.Duration(min(year, number(all[topic][setting].Value))) * time.Millisecond
 	}
 	life := func(topic string) time.Duration { return duration(topic, "delete.retention.ms") }
-	lives.CompactionLag = duration(names.state(), maxCompactionLag)
+	lives.CompactionLag = duration(names.State(), maxCompactionLag)
 	lives.CompactedInputs = map[string]time.Duration{}
 	for _, topic := range topics {
 		for _, r := range names.rules(topic, 0) {
 			value := all[topic][r.setting].Value
 			switch {
 			case r.harm == "" || r.met(value):
-			case topic == names.orders() && source.Orders, topic == names.items() && source.Rows:
+			case topic == names.OrdersTopic() && source.Orders, topic == names.ItemsTopic() && source.Rows:
 				lives.CompactedInputs[topic] = life(topic)
 			default:
-				return lives, brokenf("topic %s has %s=%s, which %s; it needs %s", topic, r.setting, value, r.harm, cmp.Or(r.needs, r.value))
+				return lives, Brokenf("topic %s has %s=%s, which %s; it needs %s", topic, r.setting, value, r.harm, cmp.Or(r.needs, r.value))
 			}
 		}
 	}
 	lives.TombstoneLife = math.MaxInt64
-	for _, table := range names.tables() {
+	for _, table := range names.tables {
 		if table.IsResult() {
 			lives.TombstoneLife = min(lives.TombstoneLife, life(names.Changelog(table)))
 		}

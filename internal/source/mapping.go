@@ -102,13 +102,13 @@ func (m *mapping) load(message []byte) (deletes, ignored bool, err error) {
 			}
 		}
 	}
-	deletes = m.holds(m.rewritten, 0) || m.holds(m.deleted, 0)
-	return deletes, !deletes && m.only != nil && !m.holds(m.only, 0), nil
+	deletes = m.holds(m.rewritten, "") || m.holds(m.deleted, "")
+	return deletes, !deletes && m.only != nil && !m.holds(m.only, ""), nil
 }
 
 // readOrder reads a message that load has found not to be a delete.
 func (m *mapping) readOrder(into *Order) error {
-	o := order.Order{ID: m.id(&m.orderID, 0), UpdatedAt: m.updated()}
+	o := order.Order{ID: m.id(&m.orderID, ""), UpdatedAt: m.updated()}
 	if into.Skipped = m.holds(m.skip, tally.Skip); m.err != nil {
 		return m.err
 	}
@@ -118,12 +118,18 @@ func (m *mapping) readOrder(into *Order) error {
 	o.Items = m.readLines()
 	err := m.err
 	m.err = nil
-	o.CreatedAt, o.PaidAt = m.looseTime(&m.createdAt, tally.CreatedAt), m.looseTime(&m.paidAt, 0)
-	if into.Unavailable, into.Dropped = m.unavailable, m.err; err == nil {
+	o.CreatedAt, o.PaidAt = m.looseTime(&m.createdAt, tally.CreatedAt), m.looseTime(&m.paidAt, "")
+	if into.Skipped { // it does not matter then whether an earlier version was skipped
+		m.leftOut = slices.DeleteFunc(m.leftOut, func(field tally.Field) bool { return field == tally.Skip })
+	}
+	if len(m.leftOut) > 0 {
+		into.LeftOut = m.leftOut
+	}
+	if into.Dropped = m.err; err == nil {
 		into.Order, err = o.Normalize()
 	}
 	if err != nil && into.Skipped { // nothing of it counts, so a draft's gaps must not leave the last version counting
-		into.Unavailable = 0
+		into.LeftOut = nil
 		into.Order, err = order.Order{ID: o.ID, UpdatedAt: o.UpdatedAt, Deleted: true}.Normalize()
 	}
 	return err
@@ -131,17 +137,17 @@ func (m *mapping) readOrder(into *Order) error {
 
 // updated takes the first moment of year 1, which some systems write for "never", for a time and not for none.
 func (m *mapping) updated() time.Time {
-	t := m.time(&m.updatedAt, 0)
+	t := m.time(&m.updatedAt, "")
 	if !t.IsZero() {
 		return t
-	} else if p, _ := m.pick(&m.updatedAt, 0, false); p != nil {
+	} else if p, _ := m.pick(&m.updatedAt, "", false); p != nil {
 		return t.Add(1)
 	}
 	return t
 }
 
 // looseTime leaves out a time that decides no money, if it is beyond the calendar.
-func (m *mapping) looseTime(f *field, kept tally.Fields) time.Time {
+func (m *mapping) looseTime(f *field, kept tally.Field) time.Time {
 	if t := m.time(f, kept); t.Unix() > -6e10 && t.Unix() < 25e10 {
 		return t
 	} else if !t.IsZero() {
@@ -162,7 +168,7 @@ func (m *mapping) readLines() []order.Line {
 	}
 	array, _ := m.linesNode.Text(nil) // a json column holds them as text
 	if isUnavailable(array) {
-		m.unavailable |= tally.Goods
+		m.leaveOut(tally.Line)
 		return nil
 	}
 	s, l := jsonscan.New(array), m.lines
@@ -173,8 +179,8 @@ func (m *mapping) readLines() []order.Line {
 	for i := 0; s.Element() && len(m.ownLines) <= order.MaxLines; i++ {
 		l.reset(m.currency)
 		err := l.findNext(&s, array)
-		if err == nil && !l.holds(l.skip, 0) {
-			m.ownLines = append(m.ownLines, l.readLine(0, 0))
+		if err == nil && !l.holds(l.skip, "") {
+			m.ownLines = append(m.ownLines, l.readLine("", ""))
 			err = l.err
 		}
 		if err != nil {
@@ -188,31 +194,34 @@ func (m *mapping) readLines() []order.Line {
 	return m.ownLines
 }
 
-func (m *mapping) readLine(goods, cost tally.Fields) order.Line {
+func (m *mapping) readLine(goods, cost tally.Field) order.Line {
 	line := order.Line{GoodsID: m.id(&m.goodsID, goods)}
 	if m.cost.places != nil {
 		line.Cost = m.amount(&m.cost, cost, true)
 	} else {
-		line.Cost = m.amount(&m.unitPrice, 0, true).Mul(m.amount(&m.quantity, 0, true))
+		line.Cost = m.amount(&m.unitPrice, "", true).Mul(m.amount(&m.quantity, "", true))
 	}
 	return line
 }
 
 // readItem is readOrder for the items topic.
 func (m *mapping) readItem(into *Item) (err error) {
-	var goods, cost tally.Fields
+	var goods, cost tally.Field
 	if m.Debezium {
-		goods, cost = tally.Goods, tally.Total
+		goods, cost = tally.GoodsID, tally.Cost
 	}
 	it := order.Item{OrderUpdatedAt: m.updated()}
-	if m.holds(m.skip, 0) {
+	if m.holds(m.skip, "") {
 		into.Deleted, into.OrderUpdatedAt, into.Ignored = true, it.OrderUpdatedAt, !m.Debezium
 		return m.err
 	}
 	m.readCurrency()
 	line := m.readLine(goods, cost)
-	it.OrderID, it.GoodsID, it.Cost, it.Currency = m.id(&m.orderID, 0), line.GoodsID, line.Cost, m.currency
-	if into.Unavailable = m.unavailable & (goods | cost); into.Unavailable&goods != 0 {
+	it.OrderID, it.GoodsID, it.Cost, it.Currency = m.id(&m.orderID, ""), line.GoodsID, line.Cost, m.currency
+	if m.Debezium {
+		into.LeftOut = m.leftOut
+	}
+	if slices.Contains(into.LeftOut, tally.GoodsID) {
 		it.GoodsID = plain.Unavailable
 	}
 	into.Item, err = it.Normalize()

@@ -11,30 +11,54 @@ import (
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
-// Rules says how a pipeline reads its input.
+// Rules says how a pipeline reads its input, and what it computes from it.
 type Rules struct {
 	Spec     *Spec           // nil if both topics are in the product's own JSON
 	Registry *plain.Registry // nil if there is none
-	Zone     *time.Location  // of the daily totals, and so of a date with no time; nil if there are none
+	Zone     *time.Location  // the pipeline's, and so that of a date with no time; nil if it has none
+	AllLines bool            // an order's row has all of its own lines, and not just the dearest
 	tally.Admission
+	Plan tally.Plan
 }
 
 // RulesOf returns the rules in a pipeline's settings. The URL in registry, if it has one, replaces the stored one.
-func RulesOf(features pipeline.Features, admission tally.Admission, registry plain.RegistryOptions) (rules Rules, err error) {
-	if rules.Admission = admission; features.Source.Text != "" {
+func RulesOf(features pipeline.Features, registry plain.RegistryOptions) (rules Rules, err error) {
+	tables, err := features.Tables()
+	if err != nil {
+		return rules, err
+	}
+	if rules.Admission = tally.AdmissionOf(features.Currency, tables); features.Source.Text != "" {
 		if rules.Spec, err = Parse("the pipeline's source", []byte(features.Source.Text)); err != nil {
 			return rules, fmt.Errorf("%w (was it written by a newer ordertally?)", err)
 		}
 	}
-	if features.Daily != "" {
-		if rules.Zone, err = cell.Zone(features.Daily); err != nil {
-			return rules, fmt.Errorf("the pipeline's --daily: %w", err)
+	if rules.Zone, err = zoneOf(features.Daily); err != nil {
+		return rules, err
+	}
+	rules.Plan = tally.Plan{Currency: features.Currency}
+	for _, table := range tables {
+		if table.Tally == nil {
+			continue
 		}
+		zone, err := zoneOf(cmp.Or(table.Tally.Zone, features.Daily))
+		if err != nil {
+			return rules, err
+		}
+		rules.Plan.Tallies = append(rules.Plan.Tallies, tally.Tally{Table: table, Zone: zone})
 	}
 	if registry.URL = cmp.Or(registry.URL, features.Registry); registry.URL != "" {
 		rules.Registry, err = plain.NewRegistry(registry)
 	}
 	return rules, err
+}
+
+func zoneOf(name string) (zone *time.Location, err error) {
+	if name == "" {
+		return nil, nil
+	} else if zone, err = cell.Zone(name); err != nil {
+		err = fmt.Errorf("the pipeline's zone: %w", err)
+	}
+	return zone, err
 }
 
 // Setting returns the file as a pipeline's settings hold it.

@@ -18,7 +18,6 @@ import (
 type Message struct {
 	Key, Value []byte
 	Sent       time.Time // zero if it has no timestamp
-	Format     int       // of the pipeline when it is read
 }
 
 // sent takes a message with no timestamp for one of this moment, so that it too cannot freeze its order.
@@ -29,23 +28,31 @@ func (m *Message) sent() time.Time {
 	return m.Sent
 }
 
-// Notes is what became of parts of a message that was read.
+// Notes is what a message says beyond its record.
 type Notes struct {
 	Ignored bool  // the source file passes it over
-	Unread  bool  // it has fields that the first format does not count
 	Dropped error // why a time that decides no money was left out
+
+	Skipped bool          // the version is remembered, but does not count
+	LeftOut []tally.Field // the fields that the upstream left out because they are as before
+	// These are as in tally.Row.
+	Logged, Repeated bool
 }
 
 // Order is a message of the orders topic, read. Its Items are valid until the reader's next call.
 type Order struct {
-	tally.OrderInput
+	order.Order
 	Notes
 }
 
 // Item is a message of the items topic, read.
 type Item struct {
-	tally.ItemInput
+	order.Item
 	Notes
+
+	// Line, if set, makes the item a row that later messages with the same Line replace or delete. Deleted then takes
+	// out only this row, and OrderUpdatedAt is the row's own time.
+	Line string
 }
 
 // Reader reads messages. It is for one goroutine.
@@ -56,11 +63,13 @@ type Reader struct {
 	orders, items *mapping
 	keys, values  plain.Decoder
 	fields        []keyField // of the last key
+	rows          rowMaker
 }
 
 // NewReader compiles the rules.
 func NewReader(rules Rules) *Reader {
 	r := &Reader{admission: rules.Admission, keys: plain.Decoder{Registry: rules.Registry}, values: plain.Decoder{Registry: rules.Registry}}
+	r.rows.allLines = rules.AllLines
 	if zone := cmp.Or(rules.Zone, time.UTC); rules.Spec != nil {
 		r.orders, r.items = compile(rules.Spec.Orders, zone), compile(rules.Spec.Items, zone)
 	}
@@ -96,11 +105,11 @@ func (r *Reader) Order(ctx context.Context, message *Message, into *Order) error
 	case err != nil:
 		return err
 	case value == nil:
-		into.Deleted, into.Echo = true, into.Logged
+		into.Deleted, into.Repeated = true, into.Logged
 		into.ID, _, err = r.keyID(ctx, message.Key, m)
 		return err
 	case m == nil:
-		err = ownOrder(value, message.Format, into)
+		err = ownOrder(value, into)
 	default:
 		err = r.mappedOrder(ctx, message.Key, value, into)
 	}
@@ -111,20 +120,10 @@ func (r *Reader) Order(ctx context.Context, message *Message, into *Order) error
 	return r.admission.Admit(into.Currency, into.UpdatedAt, message.sent())
 }
 
-func ownOrder(value []byte, format int, into *Order) error {
+func ownOrder(value []byte, into *Order) error {
 	err := into.UnmarshalJSON(value)
 	if into.Address == plain.Unavailable {
-		into.Unavailable = tally.Address
-	}
-	if format > tally.FirstFormat {
-		return err
-	}
-	_, badLines := errors.AsType[*order.LineError](err)
-	if into.Unread, into.Items = badLines || into.Items != nil, nil; badLines {
-		err = nil
-	}
-	if into.Unavailable != 0 {
-		return errors.New("Debezium left out the address; to keep the earlier one the pipeline needs format 2: run `aggregator upgrade`") //nolint:staticcheck // a name
+		into.LeftOut = []tally.Field{tally.Address}
 	}
 	return err
 }
@@ -143,7 +142,7 @@ func (r *Reader) mappedOrder(ctx context.Context, key, value []byte, into *Order
 			return m.err
 		}
 	}
-	inRow := m.id(&m.orderID, 0)
+	inRow := m.id(&m.orderID, "")
 	inKey, named, err := r.keyID(ctx, key, m)
 	if into.ID = inKey; m.err == nil && (!m.Debezium || !named && !Away(err) && (inRow != "0" || key == nil)) {
 		into.ID, err = inRow, nil
@@ -165,7 +164,7 @@ func (r *Reader) Item(ctx context.Context, message *Message, into *Item) error {
 	case value == nil:
 		into.Deleted = true
 	case m == nil:
-		err = ownItem(value, message.Format, into)
+		err = ownItem(value, into)
 	default:
 		err = mappedItem(m, value, into)
 	}
@@ -181,13 +180,10 @@ func (r *Reader) Item(ctx context.Context, message *Message, into *Item) error {
 	return cmp.Or(err, r.admission.Admit(into.Currency, into.OrderUpdatedAt, message.sent()))
 }
 
-func ownItem(value []byte, format int, into *Item) error {
+func ownItem(value []byte, into *Item) error {
 	err := into.UnmarshalJSON(value)
 	if into.GoodsID == plain.Unavailable {
 		return errors.New("goodsId was left out by Debezium: set `debezium: true` under items in a --source file")
-	}
-	if format == tally.FirstFormat {
-		into.Unread, into.Replaces, into.OrderUpdatedAt = into.Replaces || !into.OrderUpdatedAt.IsZero(), false, time.Time{}
 	}
 	return err
 }

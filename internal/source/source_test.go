@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ordertally/ordertally/internal/tally"
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
@@ -29,7 +28,7 @@ func readerOf(t testing.TB, file string) *Reader {
 // read describes a message of the orders topic. An empty value is a tombstone.
 func read(r *Reader, key, value string) string {
 	var o Order
-	message := Message{Key: append([]byte(nil), key...), Value: append([]byte(nil), value...), Format: tally.NewestFormat}
+	message := Message{Key: append([]byte(nil), key...), Value: append([]byte(nil), value...)}
 	if err := r.Order(context.Background(), &message, &o); err != nil {
 		return "error: " + err.Error()
 	} else if o.Ignored {
@@ -106,16 +105,6 @@ func TestMessagesAreRead(t *testing.T) {
 			if got := read(r, c.key, c.value); !strings.Contains(got, c.want) {
 				t.Errorf("%s\nkey %q, value %s\ngot %s\nwant %s", c.file, c.key, c.value, got, c.want)
 			}
-		}
-	}
-}
-
-func TestTheFirstFormatPassesOverLines(t *testing.T) {
-	for _, lines := range []string{`[{"goodsId":"a","cost":1}]`, `[{"goodsId":"a","cost":"x"}]`} {
-		var o Order
-		err := NewReader(Rules{}).Order(t.Context(), &Message{Value: []byte(`{"orderId":1,"total":2,"address":"a","items":` + lines + `}`), Format: tally.FirstFormat}, &o)
-		if err != nil || o.Items != nil || !o.Unread || o.Total.String() != "2" {
-			t.Errorf("%s: got %+v and %v", lines, o, err)
 		}
 	}
 }

@@ -1,10 +1,6 @@
 package source
 
-import (
-	"testing"
-
-	"github.com/ordertally/ordertally/internal/tally"
-)
+import "testing"
 
 // BenchmarkOrder reads orders of one size in several forms.
 func BenchmarkOrder(b *testing.B) {
@@ -17,7 +13,7 @@ func BenchmarkOrder(b *testing.B) {
 		{"mapped", mapped, `{"id":"2020022100000000","sum":"123.45","to":{"city":"第3省 Main Street 100000"},` + rest},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			r, message := readerOf(b, c.file), Message{Value: []byte(c.value), Format: tally.NewestFormat}
+			r, message := readerOf(b, c.file), Message{Value: []byte(c.value)}
 			var o Order
 			b.ReportAllocs()
 			for b.Loop() {

@@ -66,13 +66,20 @@ func IsOneValue(v jsonscan.Value) bool {
 // values reads the fields of one message, and keeps the first error.
 type values struct {
 	err          error
-	unavailable  tally.Fields
+	leftOut      []tally.Field
 	currency     string
 	room, digits [64]byte
 }
 
 // reset begins a message, or a line in its order's currency.
-func (r *values) reset(currency string) { r.err, r.unavailable, r.currency = nil, 0, currency }
+func (r *values) reset(currency string) { r.err, r.leftOut, r.currency = nil, nil, currency }
+
+// leaveOut notes that a field keeps its earlier value. A blank field is one that the state does not keep.
+func (r *values) leaveOut(kept tally.Field) {
+	if kept != "" && !slices.Contains(r.leftOut, kept) {
+		r.leftOut = append(r.leftOut, kept)
+	}
+}
 
 var unavailableBytes = base64.StdEncoding.EncodeToString([]byte(plain.Unavailable))
 
@@ -82,7 +89,7 @@ func isUnavailable(text []byte) bool {
 
 // pick returns the first of a field's places that is not blank, with its value unboxed, and its text. It returns nil if
 // all are, or if the value is unavailable: then the field, as kept, stays as it was.
-func (r *values) pick(f *field, kept tally.Fields, required bool) (*place, []byte) {
+func (r *values) pick(f *field, kept tally.Field, required bool) (*place, []byte) {
 	for i := range f.places {
 		p := &f.places[i]
 		text, ok := p.Raw, true
@@ -101,10 +108,10 @@ func (r *values) pick(f *field, kept tally.Fields, required bool) (*place, []byt
 			if text[0]-'!' <= '~'-'!' || len(bytes.TrimSpace(text)) > 0 {
 				return p, text
 			}
-		case kept == 0 && required:
+		case kept == "" && required:
 			r.wrong(f, p, "was left out by Debezium: set REPLICA IDENTITY FULL on the table")
 		default:
-			r.unavailable |= kept
+			r.leaveOut(kept)
 			return nil, nil
 		}
 	}
@@ -126,7 +133,7 @@ func (r *values) wrong(f *field, p *place, problem string) {
 	}
 }
 
-func (r *values) text(f *field, kept tally.Fields) string {
+func (r *values) text(f *field, kept tally.Field) string {
 	p, text := r.pick(f, kept, false)
 	if p != nil && (p.IsObject() || p.IsArray()) {
 		r.wrong(f, p, "is not text: name a path inside it")
@@ -134,7 +141,7 @@ func (r *values) text(f *field, kept tally.Fields) string {
 	return string(text)
 }
 
-func (r *values) id(f *field, kept tally.Fields) string {
+func (r *values) id(f *field, kept tally.Field) string {
 	p, text := r.pick(f, kept, true)
 	if p == nil {
 		return ""
@@ -160,7 +167,7 @@ func idText(v jsonscan.Value, text []byte, isBase64 bool) (string, bool) {
 	return string(text), ok && jsonscan.Value{Raw: text}.IsInteger()
 }
 
-func (r *values) amount(f *field, kept tally.Fields, required bool) (a order.Amount) {
+func (r *values) amount(f *field, kept tally.Field, required bool) (a order.Amount) {
 	p, text := r.pick(f, kept, required)
 	if p == nil {
 		return a
@@ -209,7 +216,7 @@ func unitsAndNanos(v jsonscan.Value) ([]byte, bool) {
 	return []byte(sum.String()), unitsErr == nil && nanosErr == nil && (whole.Raw != nil || fraction.Raw != nil)
 }
 
-func (r *values) time(f *field, kept tally.Fields) (t time.Time) {
+func (r *values) time(f *field, kept tally.Field) (t time.Time) {
 	p, text := r.pick(f, kept, false)
 	if p == nil {
 		return t
@@ -268,7 +275,7 @@ type condition struct {
 }
 
 // holds notes, as kept, that it cannot tell.
-func (r *values) holds(m matcher, kept tally.Fields) bool {
+func (r *values) holds(m matcher, kept tally.Field) bool {
 	for i := range m {
 		c := &m[i]
 		if c.node.Raw == nil && !c.byAbsence {
@@ -277,7 +284,7 @@ func (r *values) holds(m matcher, kept tally.Fields) bool {
 		v := unbox(c.node.Value)
 		text, _ := v.Text(r.room[:0])
 		if isUnavailable(text) {
-			r.unavailable |= kept
+			r.leaveOut(kept)
 		}
 		for _, value := range c.values {
 			if value == "*" && !v.Null() && len(text) > 0 || value == "null" && v.Null() || strings.EqualFold(value, string(text)) {

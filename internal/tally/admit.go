@@ -2,6 +2,7 @@ package tally
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,7 +16,12 @@ const maxClockLead = 24 * time.Hour
 // their sender refuses them by the same rule.
 type Admission struct {
 	Currency string // the only one that records may name; blank for any
-	Daily    bool   // the pipeline has daily totals
+	keyed    bool   // the currency is part of some result's key
+}
+
+// AdmissionOf returns the rule of a pipeline with those tables, and with that currency or none.
+func AdmissionOf(currency string, tables []*Table) Admission {
+	return Admission{currency, slices.ContainsFunc(tables, func(t *Table) bool { return t.Tally != nil && t.CurrencyColumn < t.KeyColumns })}
 }
 
 // Admit returns why a record with that currency and updatedAt is refused, if it is. Each may be absent.
@@ -26,8 +32,8 @@ func (a Admission) Admit(currency string, updatedAt, sent time.Time) error {
 	if currency != "" && a.Currency != "" && currency != a.Currency {
 		return fmt.Errorf("currency %q is not the pipeline's, %s", currency, a.Currency)
 	}
-	if a.Daily && strings.Contains(currency, "|") {
-		return fmt.Errorf("currency %q has a |, which parts the fields of a daily total's key", currency)
+	if a.keyed && strings.Contains(currency, "|") {
+		return fmt.Errorf("currency %q has a |, which parts the fields of a result's key", currency)
 	}
 	return nil
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/tally"
-	"github.com/ordertally/ordertally/pkg/order"
 )
 
 const shop = `
@@ -57,7 +57,7 @@ func TestADatabasesChanges(t *testing.T) {
 			o0 1 -`, "unmatched 1"},
 	} {
 		for _, shards := range []int{1, 5} {
-			m := newModel(t, 1, shards, shop)
+			m := newModel(t, 1, shards, withSource(shop))
 			for line := range strings.Lines(strings.TrimSpace(c.script)) {
 				words := strings.Fields(line)
 				value := []byte("{" + words[2] + "}")
@@ -88,18 +88,8 @@ func TestADatabasesChanges(t *testing.T) {
 	}
 }
 
-func TestARowPastTheLimitIsADeadLetter(t *testing.T) {
-	m := newModel(t, 1, 1, shop)
-	for key := range order.MaxLines + 1 {
-		m.send(items, 0, fmt.Append(nil, key), []byte(`{"order":1,"sku":"x","cost":1}`))
-	}
-	if got := m.results().MaxCosts["1"]; got.GoodsID != "x" || len(m.rejects) != 1 {
-		t.Errorf("got %+v and %d dead letters", got, len(m.rejects))
-	}
-}
-
 func TestLostOrRepeatedForwardsAreNoticed(t *testing.T) {
-	m := newModel(t, 1, 2, "")
+	m := newModel(t, 1, 2, pipeline.Features{})
 	var steps [3][]queued
 	for i := range steps {
 		for n := range 20 {
@@ -110,11 +100,11 @@ func TestLostOrRepeatedForwardsAreNoticed(t *testing.T) {
 		}
 		steps[i], m.queues[1][shuffle] = m.queues[1][shuffle], nil
 	}
-	if err := tally.Delivered(m.relays, 1, m.relays[1]); !errors.Is(err, tally.ErrDamaged) {
+	if err := tally.Delivered(m.relays(), 1, m.carried[1].Relay); !errors.Is(err, tally.ErrDamaged) {
 		t.Errorf("nothing arrived, but the audit gives %v", err)
 	}
 	for name, arrived := range map[string][]queued{"lost": slices.Concat(steps[0], steps[2]), "repeated": slices.Concat(steps[0], steps[0])} {
-		m.fold.Reset(tally.Config{Shard: 1, Shards: 2, Format: tally.NewestFormat})
+		m.fold.Reset(m.config(1))
 		var err error
 		for _, q := range arrived {
 			err = cmp.Or(err, m.take(shuffle, q))

@@ -3,7 +3,6 @@ package tally
 import (
 	"maps"
 	"math/bits"
-	"slices"
 
 	"github.com/cespare/xxhash/v2"
 )
@@ -20,38 +19,32 @@ type Counts struct {
 
 	Unmatched int64 `json:"unmatched,omitempty"` // deletes of an order that was never seen
 	Truncates int64 `json:"truncates,omitempty"` // of an upstream table, which the results do not follow
-	Unread    int64 `json:"unread,omitempty"`    // records with fields that the first format does not count
 }
 
 // Add returns the sum of both counts.
 func (c Counts) Add(d Counts) Counts {
 	return Counts{
 		c.Orders + d.Orders, c.Items + d.Items, c.Replaced + d.Replaced, c.Deleted + d.Deleted,
-		c.Stale + d.Stale, c.Strays + d.Strays, c.Dead + d.Dead, c.Unmatched + d.Unmatched, c.Truncates + d.Truncates, c.Unread + d.Unread,
+		c.Stale + d.Stale, c.Strays + d.Strays, c.Dead + d.Dead, c.Unmatched + d.Unmatched, c.Truncates + d.Truncates,
 	}
 }
 
 // Since returns what was counted after d.
 func (c Counts) Since(d Counts) Counts {
-	return c.Add(Counts{-d.Orders, -d.Items, -d.Replaced, -d.Deleted, -d.Stale, -d.Strays, -d.Dead, -d.Unmatched, -d.Truncates, -d.Unread})
-}
-
-// MergeCurrencies returns the sorted union of two lists, cut to a few: two are enough for the warning.
-func MergeCurrencies(a, b []string) []string {
-	const most = 8
-	merged := slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
-	return merged[:min(len(merged), most)]
+	return c.Add(Counts{-d.Orders, -d.Items, -d.Replaced, -d.Deleted, -d.Stale, -d.Strays, -d.Dead, -d.Unmatched, -d.Truncates})
 }
 
 // Keys says how many keys each table has, by Table.Counted. A restore must arrive at the same numbers.
 type Keys map[string]int64
 
-// Add returns the sum of both.
+// Add returns the sum of both, without the tables that are empty.
 func (k Keys) Add(other Keys) Keys {
 	sum := Keys{}
-	for _, t := range Tables {
-		sum[t.Counted] = k[t.Counted] + other[t.Counted]
+	maps.Copy(sum, k)
+	for table, keys := range other {
+		sum[table] += keys
 	}
+	maps.DeleteFunc(sum, func(_ string, keys int64) bool { return keys == 0 })
 	return sum
 }
 

@@ -1,11 +1,13 @@
 // Package tally holds the rules: what is admitted, the tables, and the fold. It does no I/O and reads no clock.
 //
-// The fold computes one step of a shard: records and stored state go in, and changes come out. The caller's duties, in
+// A message becomes a Row. An order is put together at its home from all of its rows, and every result follows from
+// whole orders: max cost ranks an order's lines, and each tally takes out the order as it was and puts it in as it is.
+//
+// The fold computes one step of a shard: rows and stored state go in, and changes come out. The caller's duties, in
 // order:
 //
 //  1. Call Reset.
-//  2. Pass each admitted record to Order or Item, and each forwarded message to Shuffled, in log order within each
-//     partition.
+//  2. Pass each admitted row to Add, and each forwarded message to Shuffled, in log order within each partition.
 //  3. Call Finish.
 //  4. Commit the Changes, the dead letters and the new positions in one transaction.
 //  5. Only then apply Changes.Writes to the state that the next step will read.
@@ -13,208 +15,278 @@ package tally
 
 import (
 	"bytes"
-	"cmp"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/ordertally/ordertally/internal/keysort"
 	"github.com/ordertally/ordertally/internal/murmur2"
-	"github.com/ordertally/ordertally/pkg/order"
+	"github.com/ordertally/ordertally/internal/wire"
 )
+
+// Plan is what a pipeline computes.
+type Plan struct {
+	Tallies  []Tally
+	Currency string // of the orders that name none
+	// LinesNeedOrder says that an order's lines count only while the order does.
+	LinesNeedOrder bool
+}
+
+// Tally is a tally's table, with the zone of its period if it has one.
+type Tally struct {
+	*Table
+	Zone *time.Location
+}
+
+// Carried is what the fold carries from one step to the next besides the state. A checkpoint stores it.
+type Carried struct {
+	Keys           Keys           `json:"keys"`
+	Relay          Relay          `json:"relay,omitzero"`
+	CurrencyOrders CurrencyOrders `json:"currencyOrders,omitempty"`
+	// HoldsLines says that some order's record has held a line. Until then an item needs no look at its order.
+	HoldsLines bool `json:"holdsLines,omitempty"`
+}
+
+// After returns what is carried on from a step that began with c.
+func (c Carried) After(step *Changes) Carried {
+	return Carried{c.Keys.Add(step.Keys), step.Relay, step.CurrencyOrders, step.HoldsLines}
+}
 
 // Config says which shard of which pipeline folds.
 type Config struct {
-	Shard, Shards  int32
-	Format         int  // the one to write
-	Keys           Keys // of the state
-	CurrencyOrders CurrencyOrders
-	Zone           *time.Location // of the daily totals; nil if there are none
-	Currency       string         // of the orders that name none
-	Relay          Relay
-	Upgraded       bool // the shard has been in the first format
-	OwnLines       bool // some order has had lines of its own
+	Shard, Shards int32
+	Plan
+	Carried
 }
 
 // State is the shard's state as of the last step.
 type State interface {
 	// Get returns a key's value, valid until the next call, or nil. Most calls come in key order.
-	Get(table TableID, key string) ([]byte, error)
+	Get(table TableID, key []byte) ([]byte, error)
+	// Scan passes a table's keys and values to visit, in order from the first at or after from, until it returns false.
+	Scan(table TableID, from []byte, visit func(key, value []byte) bool) error
 }
 
 // Fold holds one step's messages, in the form in which they are forwarded. Its memory is reused from step to step.
 type Fold struct {
-	config          Config
-	state           State
-	versions        messages
-	rows            messages
-	edits           messages
-	addresses, days deltas
-	key             []byte
-	sorter          keysort.Sorter[[]byte]
-	sumSorter       keysort.Sorter[string]
-	scratch         []byte
-	keys            []int64 // how many each table has gained
-	empty           []bool  // which tables had none
-	forwardedTo     []bool
-	bytes           int
-	changes         Changes
+	config   Config
+	currency []byte // the pipeline's; nil if it has none
+	state    State
+	changes  Changes
+
+	rows, parts, received keysort.Buffer // by their own key, by order id, and the deltas from other shards
+	deltas                []deltas       // for each tally
+	bytes                 int
+	forwardedTo           []bool
+	gained                [256]int64 // how many keys each table has gained
+	empty                 [256]bool  // which tables had none
+
+	// These are room for the key that is being folded.
+	order                                                     record
+	incoming, keyed                                           []Row
+	lines                                                     []line
+	sums                                                      []sum
+	values                                                    [][]byte
+	costCells                                                 Cells
+	window, key, period, offsets, stored, storedCost, scratch []byte
 }
 
 // Reset begins a step.
 func (f *Fold) Reset(config Config) {
-	f.config, f.versions, f.rows, f.edits = config, f.versions.emptied(), f.rows.emptied(), f.edits.emptied()
-	f.bytes, f.scratch = 0, slices.Grow(f.scratch[:0], 4<<10) // room for nearly any value
-	f.addresses.reset()
-	f.days.reset()
-	f.keys, f.empty = make([]int64, len(Tables)), f.empty[:0]
-	for _, table := range Tables {
-		f.empty = append(f.empty, config.Keys[table.Counted] == 0)
-	}
+	f.config, f.currency, f.bytes, f.gained = config, append([]byte(nil), config.Currency...), 0, [256]int64{}
+	f.scratch = slices.Grow(f.scratch[:0], 4<<10) // room for nearly any value
+	f.rows.Reset()
+	f.parts.Reset()
+	f.received.Reset()
 	f.changes.reset()
-	f.changes.CurrencyOrders = CurrencyOrders{}
+	f.deltas = slices.Grow(f.deltas[:0], len(config.Tallies))[:len(config.Tallies)]
+	tables := append(slices.Clone(StateTables), MaxCost)
+	for i, t := range config.Tallies {
+		f.deltas[i].reset(t.Table, t.Zone)
+		tables = append(tables, t.Table)
+	}
+	for _, table := range tables {
+		f.changes.tables[table.ID], f.empty[table.ID] = table, config.Keys[table.Counted] == 0
+	}
+	f.changes.CurrencyOrders, f.changes.HoldsLines = CurrencyOrders{}, config.HoldsLines
 	maps.Copy(f.changes.CurrencyOrders, config.CurrencyOrders)
 	f.changes.Relay, f.forwardedTo = config.Relay.sized(config.Shards), make([]bool, config.Shards)
 }
 
-// messageCost stands for what a message adds to a commit besides its text.
-const messageCost = 100
+// messageCost stands for what a message adds to a commit besides its key and value.
+const messageCost = 80
 
 // Bytes estimates the size of what the step's messages will write. Most of an upstream message is not kept.
 func (f *Fold) Bytes() int { return f.bytes }
 
-// Order takes a message of the orders topic. In the first format, only its Order counts, and that without its Items.
-func (f *Fold) Order(in *OrderInput, origin *Origin) {
-	f.noteCurrency(in.Currency)
-	v := version{
-		id: in.ID, header: newHeader(f.config.Format, in.Deleted, in.UpdatedAt, in.Change, origin),
-		address: in.Address, currency: in.Currency, total: in.Total, paid: in.Paid, refund: in.Refund, createdAt: in.CreatedAt,
-		day: dayOf(in.CreatedAt, f.config.Zone),
-	}
-	for _, line := range in.Items {
-		v.dearest.offer(line)
-	}
-	f.bytes += messageCost + len(v.id) + len(v.address) + len(v.dearest.GoodsID) + v.originBytes()
-	if !f.send(&f.versions, in.ID, v.append(f.scratch[:0])) {
-		f.changes.Counts.Strays++
-	}
-}
-
-// Item takes a message of the items topic.
-func (f *Fold) Item(in *ItemInput, origin *Origin) {
-	f.noteCurrency(in.Currency)
-	line := order.Line{GoodsID: in.GoodsID, Cost: in.Cost}
-	if f.bytes += messageCost + len(in.OrderID) + len(in.GoodsID); in.Line == "" {
-		if !f.edit(&edit{kind: kindItem, id: in.OrderID, line: line, replaces: in.Replaces, at: in.OrderUpdatedAt}) {
-			f.changes.Counts.Strays++
-		}
-		return
-	}
-	r := row{key: in.Line, header: newHeader(f.config.Format, in.Deleted, in.OrderUpdatedAt, in.Change, origin), id: in.OrderID, line: line, offset: origin.Offset}
-	f.bytes += messageCost + len(r.key) + r.originBytes() // it is written as a row, and again in its order
-	if !f.send(&f.rows, in.Line, r.append(f.scratch[:0])) {
-		f.changes.Counts.Strays++
-	}
-}
-
-// edit sends a change of an order's items to the order's home, and reports whether that is here.
-func (f *Fold) edit(e *edit) (here bool) { return f.send(&f.edits, e.id, e.append(f.scratch[:0])) }
-
-// send adds a message to those that wait here, or else forwards it to its key's home.
-func (f *Fold) send(waiting *messages, key string, value []byte) (here bool) {
-	home := f.home(key)
-	if here = home == f.config.Shard; here {
-		pack(waiting, home, key, value)
+// Add takes a row of an input topic.
+func (f *Fold) Add(row *Row) {
+	var here bool
+	if len(row.Key) == 0 {
+		here = f.sendPart(row)
 	} else {
-		f.forward(home, key, value)
+		here = f.sendKeyed(row)
 	}
+	if !here {
+		f.changes.Counts.Strays++
+	}
+}
+
+// sendPart keeps a row for its order, or forwards it to the order's home. It reports whether that is here.
+func (f *Fold) sendPart(row *Row) (here bool) {
+	home, message := f.home(row.OrderID), row.AppendPart(f.scratch[:0])
+	if here = home == f.config.Shard; here {
+		keysort.Add(&f.parts, 0, "", row.OrderID, message)
+	} else {
+		f.forward(home, row.OrderID, message)
+	}
+	f.bytes += messageCost + len(row.OrderID) + len(message)
 	return here
 }
 
-// Shuffled takes a message that a shard has forwarded to this one. An error, here or when Finish reads the rest of the
-// message, means that the pipeline is damaged.
+// sendKeyed is sendPart for the home of the row's own key.
+func (f *Fold) sendKeyed(row *Row) (here bool) {
+	home, message := f.home(row.Key), row.AppendKeyed(f.scratch[:0])
+	if here = home == f.config.Shard; here {
+		f.keepKeyed(row.Key, row.Section, message)
+	} else {
+		f.forward(home, row.Key, message)
+	}
+	f.bytes += 2 * (messageCost + len(row.Key) + len(message)) // it is written as a row, and again in its order
+	return here
+}
+
+func (f *Fold) keepKeyed(key []byte, section Section, message []byte) {
+	f.key = append(append(f.key[:0], key...), byte(section))
+	keysort.Add(&f.rows, 0, "", f.key, message)
+}
+
+// Shuffled takes a message that a shard has forwarded to this one. An error, here or from Finish, means that the
+// pipeline is damaged.
 func (f *Fold) Shuffled(key, value []byte) error {
-	d, home := decoder{rest: value}, murmur2.Partition(key, f.config.Shards)
-	keep := func(waiting *messages) {
-		pack(waiting, home, key, value)
-		d.rest = nil
+	kind, from, err := open(value)
+	switch {
+	case err != nil:
+		return err
+	case kind == kindReceipt:
+		return f.receive(&from)
+	case f.home(key) != f.config.Shard:
+		return errUnreadable
 	}
 	f.bytes += messageCost + len(key) + len(value)
-	switch d.kind() {
-	case kindOrder:
-		keep(&f.versions)
-	case kindRow:
-		keep(&f.rows)
-	case kindItem, kindLine:
-		keep(&f.edits)
-	case kindReceipt:
-		return cmp.Or(f.receive(&d), d.finish())
-	case kindDelta:
-		addDelta(&f.addresses, key, d.delta())
-	case kindDayDelta:
-		addDelta(&f.days, key, d.delta())
-	default:
-		d.fail(errUnreadable)
+	if kind == kindDelta {
+		keysort.Add(&f.received, 0, "", key, from.Rest)
+		return nil
 	}
-	if home != f.config.Shard {
-		d.fail(errUnreadable)
+	var row Row
+	if err := row.Decode(key, value); err != nil {
+		return err
+	} else if kind == kindPart {
+		keysort.Add(&f.parts, 0, "", key, value)
+	} else {
+		f.keepKeyed(key, row.Section, value)
 	}
-	return d.finish()
+	return nil
 }
 
-func (f *Fold) noteCurrency(currency string) {
-	if f.config.Format == FirstFormat && currency != "" && !slices.Contains(f.changes.Currencies, currency) {
-		f.changes.Currencies = MergeCurrencies(f.changes.Currencies, []string{currency})
+// Recount puts a stored order into the tallies, which must not have it yet. The value is one of Orders.
+func (f *Fold) Recount(id, value []byte) error {
+	o, err := decodeRecord(id, value, f.order.parts[:0])
+	if cells, counts := o.counted(); counts && err == nil {
+		f.count(&o, cells, +1)
 	}
+	f.bytes += messageCost + len(value)
+	return err
 }
 
-func (f *Fold) home(key string) int32 { return murmur2.Partition(key, f.config.Shards) }
+func (f *Fold) home(key []byte) int32 { return murmur2.Partition(key, f.config.Shards) }
 
-func (f *Fold) forward(home int32, key string, value []byte) {
+func (f *Fold) forward(home int32, key, value []byte) {
 	f.forwardedTo[home] = true
-	pack(&f.changes.forwards, home, key, value)
+	keysort.Add(&f.changes.forwards, home, "", key, value)
 }
 
 // Finish folds the step's messages into the state. The changes are valid until Reset.
 func (f *Fold) Finish(state State) (*Changes, error) {
 	f.state = state
-	for _, finish := range []func() error{f.finishOrders, f.finishRows, f.finishItems, f.finishAddresses, f.finishDays} {
-		if err := finish(); err != nil {
+	if err := f.eachKey(&f.rows, f.finishRow); err != nil {
+		return nil, err
+	}
+	if err := f.eachKey(&f.parts, f.finishOrder); err != nil {
+		return nil, err
+	}
+	f.noteCurrencies()
+	for _, delta := range f.received.All() {
+		if err := f.takeDelta(delta.Key, &wire.Reader{Rest: delta.Value}); err != nil {
+			return nil, err
+		}
+	}
+	for i := range f.deltas {
+		if err := f.finishTally(&f.deltas[i]); err != nil {
 			return nil, err
 		}
 	}
 	f.sendReceipts()
 	f.changes.Keys = Keys{}
-	for i, table := range Tables {
-		f.changes.Keys[table.Counted] = f.keys[i]
+	for id, table := range f.changes.tables {
+		if table != nil {
+			f.changes.Keys[table.Counted] = f.gained[id]
+		}
 	}
 	return &f.changes, nil
 }
 
-// get spares the look-ups in a table that the pipeline has no use for.
-func (f *Fold) get(table *Table, key string) ([]byte, error) {
-	if f.empty[table.ID-1] {
+// eachKey calls visit, in key order, with each key's messages in the order in which they came. A key is then looked up
+// and written once a step, and the store is walked in one direction.
+func (f *Fold) eachKey(all *keysort.Buffer, visit func(key []byte, messages [][]byte) error) error {
+	// Sorted messages lie all over memory. Copying a few together lets the processor wait for them all at once.
+	const windowMessages = 32
+	for sorted := all.Sorted(); len(sorted) > 0; {
+		n := min(len(sorted), windowMessages)
+		for n < len(sorted) && bytes.Equal(all.Key(sorted[n].Place), all.Key(sorted[n-1].Place)) {
+			n++
+		}
+		f.window = f.window[:0]
+		for _, entry := range sorted[:n] {
+			f.window = append(f.window, all.At(entry.Place).Value...)
+		}
+		window, messages := f.window, f.values[:0]
+		for i, entry := range sorted[:n] {
+			m := all.At(entry.Place)
+			messages, window = append(messages, window[:len(m.Value):len(m.Value)]), window[len(m.Value):]
+			if i+1 < n && bytes.Equal(m.Key, all.Key(sorted[i+1].Place)) {
+				continue
+			}
+			if err := visit(m.Key, messages); err != nil {
+				return err
+			}
+			messages = messages[:0]
+		}
+		sorted, f.values = sorted[n:], messages
+	}
+	return nil
+}
+
+// get spares the look-ups in a table that holds nothing.
+func (f *Fold) get(table *Table, key []byte) ([]byte, error) {
+	if f.empty[table.ID] {
 		return nil, nil
 	}
 	return f.state.Get(table.ID, key)
 }
 
 // write records a key's new value, nil to delete it, if that differs from the stored one.
-func (f *Fold) write(table *Table, key string, stored, value []byte) {
-	switch {
-	case bytes.Equal(stored, value):
+func (f *Fold) write(table *Table, key, stored, value []byte) {
+	if bytes.Equal(stored, value) {
 		return
-	case len(stored) == 0:
-		f.keys[table.ID-1]++
-	case value == nil:
-		f.keys[table.ID-1]--
 	}
-	pack(&f.changes.writes, int32(table.ID), key, value)
-	written := f.changes.writes.key(int32(len(f.changes.writes.heads) - 1))
 	if len(stored) > 0 {
-		f.changes.Digest -= DigestOf(table.ID, written, stored)
+		f.gained[table.ID]--
+		f.changes.Digest -= DigestOf(table.ID, key, stored)
 	}
-	if value != nil {
-		f.changes.Digest += DigestOf(table.ID, written, value)
+	if len(value) > 0 {
+		f.gained[table.ID]++
+		f.changes.Digest += DigestOf(table.ID, key, value)
 	}
+	keysort.Add(&f.changes.writes, int32(table.ID), table.Prefix, key, value)
 }

@@ -1,124 +1,187 @@
 package tally
 
 import (
-	"time"
-
-	"github.com/ordertally/ordertally/pkg/order"
+	"bytes"
+	"slices"
 )
 
-// version is what matters of an order: as a message, one version of it; as state, the latest.
-type version struct {
-	header
-	id, address, currency string
-	total, paid, refund   order.Amount
-	createdAt             time.Time
-	day                   day
-	dearest               dearest // of its own lines
-}
+// Most orders that get their lines from the items topic have just one line to remember, the dearest. Their row of max
+// cost says all there is to say, so it stands for that line, and the record leaves it out. An item then costs one
+// write, not two. Every other record holds all of its lines, and max cost only follows from it.
 
-// own returns the dearest of the order's own lines, if they count.
-func (v *version) own() dearest {
-	if !v.counts() {
-		return dearest{}
+// finishOrder folds the messages of one order: it takes the order out of the tallies as it was, and puts it in as it is.
+func (f *Fold) finishOrder(id []byte, messages [][]byte) error {
+	incoming := f.incoming[:0]
+	onlyItems, anyLines := true, false
+	for i, message := range messages {
+		incoming = append(incoming, Row{})
+		row := &incoming[i]
+		row.readTrusted(message)
+		onlyItems = onlyItems && row.Section == Items
+		anyLines = anyLines || row.Section != Head || row.Cells.Has(Line)
 	}
-	return v.dearest
-}
+	f.incoming = incoming
 
-func (f *Fold) storedVersion(id string) (v version, stored []byte, err error) {
-	if stored, err = f.get(Orders, id); stored != nil {
-		v, err = decodeVersion(id, stored)
-	}
-	return v, stored, err
-}
-
-func (f *Fold) finishOrders() error {
-	return f.eachKey(&f.versions, func(id string, values []decoder) error {
-		current, stored, err := f.storedVersion(id)
-		if err != nil {
+	o := &f.order
+	*o = record{id: id, parts: o.parts[:0]}
+	f.stored = f.stored[:0]
+	// While no record of the shard holds a line, an item has nothing to learn from its order's.
+	loaded := !onlyItems || f.config.HoldsLines || f.config.LinesNeedOrder
+	if loaded {
+		if err := f.load(o); err != nil {
 			return err
 		}
-		before := current.own()
-		f.takeOut(&current)
-		var value []byte // of the current version, if that is a message just as it came
-		for i := range values {
-			d := &values[i]
-			message := d.rest
-			d.expect(kindOrder)
-			next := d.version(id)
-			came := next.header
-			if f.succeed(&current, &next, stored != nil || i > 0) {
-				if value = nil; current.header == came {
-					value = message
-				}
+	}
+	heldLines := o.holdsLines()
+	if anyLines = anyLines || heldLines; anyLines {
+		if err := f.loadCost(o, heldLines); err != nil {
+			return err
+		}
+	}
+
+	before, counted := o.counted()
+	if err := f.apply(o, incoming); err != nil {
+		return err
+	}
+	if after, counts := o.counted(); counted != counts || !bytes.Equal(before, after) {
+		if counted {
+			f.count(o, before, -1)
+		}
+		if o.offsets = nil; counts {
+			o.offsets = f.offsetsOf(after)
+			f.count(o, after, +1)
+		}
+	}
+
+	if anyLines {
+		if !loaded && !f.costSaysAll(o) {
+			if err := f.load(o); err != nil {
+				return err
 			}
+			loaded = true
 		}
-		f.putIn(&current)
-		if after := current.own(); !after.equal(before) {
-			f.changes.OwnLines = true
-			f.edit(&edit{kind: kindOwn, id: id, line: order.Line(after)})
+		f.write(MaxCost, id, f.storedCost, f.appendMaxCost(f.scratch[:0], o))
+		if f.costSaysAll(o) {
+			o.parts = o.parts[:len(o.parts)-1]
 		}
-		if !current.remembered() {
-			value = nil
-		} else if value == nil {
-			value = current.append(f.scratch[:0])
-		}
-		f.write(Orders, id, stored, value)
-		return nil
-	})
+		f.changes.HoldsLines = f.changes.HoldsLines || o.holdsLines()
+	}
+	if loaded {
+		f.write(Orders, id, f.stored, o.append(f.scratch[:0]))
+	}
+	return nil
 }
 
-// succeed makes next the current version, unless it is stale or a dead letter, and reports whether it did.
-func (f *Fold) succeed(current, next *version, known bool) bool {
-	known = known || next.Echo
-	left, ok := f.supersedes(&next.header, &current.header)
-	if !ok {
+// load adds the stored record to the parts that the order has so far.
+func (f *Fold) load(o *record) error {
+	stored, err := f.get(Orders, o.id)
+	if stored == nil {
+		return err
+	}
+	f.stored = append(f.stored, stored...) // a copy, since it outlives other look-ups
+	had := len(o.parts)
+	if err = o.read(f.stored); had > 0 {
+		slices.SortFunc(o.parts, func(a, b Row) int { return compareParts(&a, &b) })
+	}
+	return err
+}
+
+// loadCost notes the order's row of max cost, and takes it for an item unless the record holds its own lines.
+func (f *Fold) loadCost(o *record, heldLines bool) error {
+	stored, err := f.get(MaxCost, o.id)
+	if f.storedCost = append(f.storedCost[:0], stored...); stored == nil || heldLines {
+		return err
+	}
+	item, err := itemOfCost(f.costCells[:0], f.storedCost)
+	f.costCells, item.Key = item.Cells, f.currencyOf(item.Cells)
+	o.parts = put(o.parts, &item)
+	return err
+}
+
+// costSaysAll reports whether the order's only line is an item with no time, which its row of max cost can stand for.
+func (f *Fold) costSaysAll(o *record) bool {
+	if len(o.parts) == 0 || f.config.LinesNeedOrder {
 		return false
 	}
-	if left != 0 {
-		inherit(left, Address, &next.address, current.address)
-		inherit(left, Total, &next.total, current.total)
-		inherit(left, Paid, &next.paid, current.paid)
-		inherit(left, Refund, &next.refund, current.refund)
-		inherit(left, Currency, &next.currency, current.currency)
-		inherit(left, CreatedAt, &next.createdAt, current.createdAt)
-		inherit(left, CreatedAt, &next.day, current.day)
-		inherit(left, Goods, &next.dearest, current.dearest)
+	last, others := &o.parts[len(o.parts)-1], record{parts: o.parts[:len(o.parts)-1]}
+	return last.Section == Items && last.UpdatedAt.IsZero() && !others.holdsLines()
+}
+
+// apply folds rows into a record, in the order in which they came.
+func (f *Fold) apply(o *record, incoming []Row) error {
+	keyed, known := f.keyed[:0], o.head() != nil
+	for i := range incoming {
+		switch row := &incoming[i]; row.Section {
+		case Head:
+			f.applyHead(o, row, known)
+			known = true
+		case Items:
+			f.applyItem(o, row)
+		default:
+			keyed = append(keyed, *row)
+		}
+	}
+	if f.keyed = keyed; len(keyed) == 0 {
+		return nil
+	}
+	return f.applyKeyed(o, lastOfEach(keyed))
+}
+
+func (f *Fold) applyHead(o *record, next *Row, known bool) {
+	current := Row{Deleted: true}
+	if head := o.head(); head != nil {
+		current = *head
+	}
+	wasLive := !current.Deleted
+	if !f.replace(&current, next) {
+		return
 	}
 	switch counts := &f.changes.Counts; {
-	case current.live && next.live:
+	case wasLive && !current.Deleted:
 		counts.Replaced++
-	case current.live:
+	case wasLive:
 		counts.Deleted++
-	case !next.live && !known && !next.Skipped:
+	case current.Deleted && !known && !next.Repeated:
 		counts.Unmatched++
 	}
-	*current = *next
-	return true
+	o.parts = put(o.parts, &current)
 }
 
-// Current is an order as the state holds it. Of its own lines, Items has only the dearest.
-type Current struct {
-	order.Order
-	Day     string // order.NoDay without daily totals
-	Skipped bool
-}
-
-// Counts reports whether the order is in the results.
-func (c *Current) Counts() bool { return !c.Deleted && !c.Skipped }
-
-// DecodeOrder reads a value of the Orders table. One of the first format has no currency and no created time.
-func DecodeOrder(id string, value []byte) (Current, error) {
-	v, err := decodeVersion(id, value)
-	return Current{Order: v.order(), Day: string(v.day.append(nil)), Skipped: v.Skipped}, err
-}
-
-func (v *version) order() order.Order {
-	o := order.Order{
-		ID: v.id, Total: v.total, Address: v.address, Paid: v.paid, Refund: v.refund, Currency: v.currency,
-		CreatedAt: v.createdAt, UpdatedAt: v.updatedAt, Deleted: !v.live,
+// applyItem keeps the dearest item in each currency, as a part whose key is that currency. All of them have the newest
+// time that the order's items have named, and with no item left a deleted part keeps that time.
+func (f *Fold) applyItem(o *record, next *Row) {
+	items, start := o.section(Items)
+	var newest Row
+	if len(items) > 0 {
+		newest = items[0]
 	}
-	if v.dearest.GoodsID != "" {
-		o.Items = []order.Line{order.Line(v.dearest)}
+	timed := !next.UpdatedAt.IsZero()
+	if timed && !newest.UpdatedAt.IsZero() && next.UpdatedAt.Before(newest.UpdatedAt) {
+		f.changes.Counts.Stale++
+		return
 	}
-	return o
+	item := Row{Section: Items, Key: f.currencyOf(next.Cells), Cells: next.Cells, Deleted: next.Deleted, UpdatedAt: newest.UpdatedAt}
+	if timed {
+		item.UpdatedAt = next.UpdatedAt
+	}
+	if next.Deleted || next.Replaces || newest.Deleted || !item.UpdatedAt.Equal(newest.UpdatedAt) {
+		o.parts = put(slices.Delete(o.parts, start, start+len(items)), &item)
+		return
+	}
+	o.parts = f.keepIfDearest(o.parts, &item)
+}
+
+// lastOfEach sorts rows by section and key, and keeps the last of each.
+func lastOfEach(rows []Row) []Row {
+	slices.Reverse(rows)
+	slices.SortStableFunc(rows, func(a, b Row) int { return compareParts(&a, &b) })
+	return slices.CompactFunc(rows, func(a, b Row) bool { return compareParts(&a, &b) == 0 })
+}
+
+// currencyOf returns the currency that some cells name, or else the pipeline's.
+func (f *Fold) currencyOf(cells Cells) []byte {
+	if currency := cells.Get(Currency); currency != nil {
+		return currency
+	}
+	return f.currency
 }

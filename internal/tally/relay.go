@@ -1,8 +1,9 @@
 package tally
 
 import (
-	"encoding/binary"
 	"fmt"
+
+	"github.com/ordertally/ordertally/internal/wire"
 )
 
 // Relay counts, by shard, the steps in which a shard has forwarded something there, and those that it has received
@@ -22,31 +23,27 @@ func (r Relay) sized(shards int32) Relay {
 }
 
 func (f *Fold) sendReceipts() {
-	if f.config.Format == FirstFormat {
-		return
-	}
 	for home, forwarded := range f.forwardedTo {
 		if sent := f.changes.Relay.Sent; forwarded {
 			sent[home]++
-			f.forward(int32(home), "", appendReceipt(f.scratch[:0], f.config.Shard, sent[home]))
+			f.forward(int32(home), nil, AppendReceipt(f.scratch[:0], f.config.Shard, sent[home]))
 		}
 	}
 }
 
-func appendReceipt(dst []byte, from int32, number int64) []byte {
-	return binary.AppendVarint(binary.AppendVarint(append(dst, NewestFormat, kindReceipt), int64(from)), number)
+// AppendReceipt appends the message that ends a step's forwards to one shard. It has no key.
+func AppendReceipt(dst []byte, from int32, number int64) []byte {
+	return wire.AppendNumber(wire.AppendNumber(append(dst, Format, kindReceipt), from), number)
 }
 
-func (f *Fold) receive(d *decoder) error {
-	from, number, received := d.number(), d.number(), f.changes.Relay.Received
-	if d.err != nil || from < 0 || from >= int64(len(received)) {
+func (f *Fold) receive(receipt *wire.Reader) error {
+	from, number, received := receipt.Number(), receipt.Number(), f.changes.Relay.Received
+	if !receipt.Done() || from < 0 || from >= int64(len(received)) {
 		return errUnreadable
 	}
-	// An older aggregator on a half-upgraded pipeline drops the counts.
-	if received[from]++; received[from] != number && (received[from] != 1 || !f.config.Upgraded) {
+	if received[from]++; received[from] != number {
 		return errLostForwards(int(from), f.config.Shard, number, received[from])
 	}
-	received[from] = number
 	return nil
 }
 

@@ -1,51 +1,44 @@
 package tally
 
-import (
-	"github.com/ordertally/ordertally/pkg/order"
-)
+import "bytes"
 
-// row is a line that has a key of its own. Its home is that of the key, which remembers the line's order: a database's
-// delete does not name it, and an update does not name the one that the line has left.
-type row struct {
-	header
-	key, id string
-	line    order.Line
-	offset  int64 // that it came from
-}
+// A row with a key of its own lives at the home of that key, which remembers the row's order: a database's delete does
+// not name the order, and an update does not name the one that the row has left. Its key in Rows is its own key
+// followed by its section, since one table may serve several sections.
 
-// finishRows tells each order that has lost, gained or changed a line.
-func (f *Fold) finishRows() error {
-	return f.eachKey(&f.rows, func(key string, values []decoder) error {
-		stored, err := f.get(Rows, key)
-		var current row
-		if stored != nil {
-			current, err = decodeRow(key, stored)
-		}
-		if err != nil {
-			return err
-		}
-		before := current
-		for i := range values {
-			values[i].expect(kindRow)
-			next := values[i].row(key)
-			if left, ok := f.supersedes(&next.header, &current.header); ok {
-				inherit(left, Goods, &next.line.GoodsID, current.line.GoodsID)
-				inherit(left, Total, &next.line.Cost, current.line.Cost)
-				current = next
-			}
-		}
-		stays := before.counts() && current.counts() && before.id == current.id
-		if before.counts() && !stays {
-			f.edit(&edit{kind: kindLine, id: before.id, key: key})
-		}
-		if same := stays && dearest(current.line).equal(dearest(before.line)); current.counts() && !same {
-			f.edit(&edit{kind: kindLine, id: current.id, key: key, line: current.line, partition: current.partition, offset: current.offset})
-		}
-		var value []byte
-		if current.offset = 0; current.remembered() {
-			value = current.append(f.scratch[:0])
-		}
-		f.write(Rows, key, stored, value)
-		return nil
-	})
+// finishRow folds a row's versions, and tells each order that has lost, gained or changed the row.
+func (f *Fold) finishRow(key []byte, messages [][]byte) error {
+	stored, err := f.get(Rows, key)
+	if err != nil {
+		return err
+	}
+	current := Row{Deleted: true}
+	if stored != nil {
+		current.readTrusted(stored)
+	}
+	before := current
+	var next Row
+	for _, message := range messages {
+		next.readTrusted(message)
+		f.replace(&current, &next)
+	}
+
+	part := Row{Section: Section(key[len(key)-1]), Key: key[:len(key)-1]}
+	counted, counts := before.Counts(), current.Counts()
+	stays := counted && counts && bytes.Equal(before.OrderID, current.OrderID)
+	if counted && !stays {
+		part.OrderID, part.Deleted = before.OrderID, true
+		f.sendPart(&part)
+	}
+	if counts && (!stays || !bytes.Equal(before.Cells, current.Cells)) {
+		part.OrderID, part.Deleted, part.Cells = current.OrderID, false, current.Cells
+		f.sendPart(&part)
+	}
+
+	var value []byte
+	if current.remembered() {
+		value = current.AppendKeyed(f.scratch[:0])
+	}
+	f.write(Rows, key, stored, value)
+	return nil
 }

@@ -1,131 +1,246 @@
 package tally
 
 import (
-	"cmp"
+	"bytes"
 	"fmt"
-	"strings"
+	"slices"
+	"time"
 
+	"github.com/ordertally/ordertally/internal/keysort"
+	"github.com/ordertally/ordertally/internal/wire"
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
-// deltas holds a step's net change at each key of a table of sums.
+// groupEnd parts a group's key from a currency. No key has it, since it is not UTF-8.
+const groupEnd = 0xff
+
+// deltas holds a step's net change to each group and currency of one tally. So a group that many orders change is
+// looked up and written once.
 type deltas struct {
-	places map[string]int32
-	sums   []order.AddressTotal // with the key for their Address
+	table   *Table
+	zone    *time.Location
+	places  map[string]int32
+	keys    keysort.Buffer // a group's key, groupEnd and a currency
+	counts  []int64
+	amounts []order.Amount // len(table.sums) for each place
 }
 
-func (d *deltas) reset() {
-	if clear(d.sums); d.places == nil {
+func (d *deltas) reset(table *Table, zone *time.Location) {
+	if d.places == nil {
 		d.places = map[string]int32{}
 	}
 	clear(d.places)
-	d.sums = d.sums[:0]
+	d.keys.Reset()
+	d.table, d.zone, d.counts, d.amounts = table, zone, d.counts[:0], d.amounts[:0]
 }
 
-func addDelta[K string | []byte](d *deltas, key K, delta order.AddressTotal) {
-	if place, known := d.places[string(key)]; known {
-		add(&d.sums[place], &delta)
-		return
+// add adds to the count at a key, and returns the amounts there for the caller to add to.
+func (d *deltas) add(key []byte, count int64) []order.Amount {
+	place, known := d.places[string(key)]
+	if !known {
+		place = int32(len(d.counts))
+		d.places[string(key)], d.counts = place, append(d.counts, 0)
+		d.amounts = append(d.amounts, make([]order.Amount, len(d.table.sums))...)
+		keysort.Add(&d.keys, 0, "", key, nil)
 	}
-	delta.Address = string(key)
-	d.places[delta.Address], d.sums = int32(len(d.sums)), append(d.sums, delta)
+	d.counts[place] += count
+	return d.amountsAt(place)
 }
 
-func add(sum, delta *order.AddressTotal) {
-	sum.Orders += delta.Orders
-	sum.Total, sum.Paid, sum.Refund = sum.Total.Add(delta.Total), sum.Paid.Add(delta.Paid), sum.Refund.Add(delta.Refund)
+func (d *deltas) amountsAt(place int32) []order.Amount {
+	return d.amounts[int(place)*len(d.table.sums):][:len(d.table.sums)]
 }
 
-func isNothing(t *order.AddressTotal) bool {
-	return t.Orders == 0 && t.Total.IsZero() && t.Paid.IsZero() && t.Refund.IsZero()
+func (d *deltas) at(place int32) (group []byte, delta sum) {
+	key := d.keys.Key(place)
+	end := bytes.LastIndexByte(key, groupEnd)
+	return key[:end], sum{key[end+1:], d.counts[place], d.amountsAt(place)}
 }
 
-func (f *Fold) putIn(v *version) {
-	if v.counts() {
-		f.count(v, order.AddressTotal{Orders: 1, Total: v.total, Paid: v.paid, Refund: v.refund})
-	}
+func (s *sum) isNothing() bool {
+	return s.count == 0 && !slices.ContainsFunc(s.amounts, func(a order.Amount) bool { return !a.IsZero() })
 }
 
-func (f *Fold) takeOut(v *version) {
-	if v.counts() {
-		var zero order.Amount
-		f.count(v, order.AddressTotal{Orders: -1, Total: zero.Sub(v.total), Paid: zero.Sub(v.paid), Refund: zero.Sub(v.refund)})
-	}
+// values finds an order's values. The built-in ones are found in one pass, since every tally asks for several.
+type values struct {
+	cells   Cells
+	builtIn [lastBuiltIn + 1][]byte
 }
 
-// count adds a change to every sum that an order is part of.
-func (f *Fold) count(v *version, delta order.AddressTotal) {
-	addDelta(&f.addresses, v.address, delta)
-	if f.config.Zone != nil {
-		f.key = append(v.day.append(f.key[:0]), '|')
-		f.key = append(append(append(f.key, cmp.Or(v.currency, f.config.Currency)...), '|'), v.address...)
-		addDelta(&f.days, f.key, delta)
-	}
-	if v.currency != "" && v.format > FirstFormat {
-		f.changes.CurrencyOrders.add(v.currency, delta.Orders)
-	}
-}
-
-func (f *Fold) finishAddresses() error {
-	return f.finishSums(AddressTotals, kindDelta, f.addresses.sums, func(dst []byte, address string, sum order.AddressTotal) []byte {
-		sum.Address = address
-		return sum.AppendJSON(dst)
-	})
-}
-
-func (f *Fold) finishDays() error {
-	return f.finishSums(DailyTotals, kindDayDelta, f.days.sums, func(dst []byte, key string, sum order.AddressTotal) []byte {
-		day, rest, _ := strings.Cut(key, "|")
-		currency, address, _ := strings.Cut(rest, "|")
-		return order.DailyTotal{
-			Day: day, Currency: currency, Address: address, Total: sum.Total, Orders: sum.Orders, Paid: sum.Paid, Refund: sum.Refund,
-		}.AppendJSON(dst)
-	})
-}
-
-type sumEncoder func(dst []byte, key string, sum order.AddressTotal) []byte
-
-// finishSums applies the net change of each key that is at home here, and forwards the others'.
-func (f *Fold) finishSums(table *Table, kind byte, changes []order.AddressTotal, encode sumEncoder) error {
-	here := changes[:0]
-	for i := range changes {
-		switch delta, home := &changes[i], f.home(changes[i].Address); {
-		case isNothing(delta):
-		case home == f.config.Shard:
-			here = append(here, *delta)
-		default:
-			f.forward(home, delta.Address, appendDelta(f.scratch[:0], kind, delta))
+func (v *values) read(cells Cells) {
+	*v = values{cells: cells}
+	var cell Cell
+	for len(cells) > 0 {
+		if cells = cells.next(&cell); len(cell.Field) == 1 && int(cell.Field[0]) < len(v.builtIn) {
+			v.builtIn[cell.Field[0]] = cell.Value
 		}
 	}
-	for _, e := range f.sumSorter.Sort(len(here), func(place int32) string { return here[place].Address }) {
-		if err := f.addToSum(table, &here[e.Place], encode); err != nil {
-			return err
+}
+
+func (v *values) get(field Field) []byte {
+	if len(field) == 1 {
+		return v.builtIn[field[0]]
+	}
+	return v.cells.Get(field)
+}
+
+// offsetsOf returns what a record stores of the zones that an order is about to be counted in.
+func (f *Fold) offsetsOf(cells Cells) []byte {
+	f.offsets = f.offsets[:0]
+	for i := range f.deltas {
+		if d := &f.deltas[i]; d.table.Timed {
+			_, offset := cells.Time(CreatedAt).In(d.zone).Zone()
+			f.offsets = wire.AppendNumber(append(f.offsets, d.table.ID), offset)
 		}
+	}
+	return f.offsets
+}
+
+// count puts an order into every tally, or with a sign of -1 takes it out.
+func (f *Fold) count(o *record, cells Cells, sign int64) {
+	var v values
+	v.read(cells)
+	currency := v.get(Currency)
+	if currency == nil {
+		currency = f.currency
+	}
+	for i := range f.deltas {
+		d, key := &f.deltas[i], f.key[:0]
+		for column, by := range d.table.by {
+			value := v.get(by.field)
+			switch {
+			case by.period != nil:
+				offset, _ := o.offset(d.table)
+				f.period = by.period.append(f.period[:0], timeOf(value), offset)
+				value = f.period
+			case column == d.table.CurrencyColumn:
+				value = currency
+			case len(value) == 0:
+				value = none
+			}
+			key = d.table.appendKeyValue(key, column, value)
+		}
+		f.key = append(append(key, groupEnd), currency...)
+		amounts := d.add(f.key, sign)
+		for j, field := range d.table.sums {
+			if value := v.get(field); value != nil && sign > 0 {
+				amounts[j] = amounts[j].Add(amountOf(value))
+			} else if value != nil {
+				amounts[j] = amounts[j].Sub(amountOf(value))
+			}
+		}
+	}
+}
+
+var none = []byte(None)
+
+// A forwarded delta is keyed by its group, and holds the table's id, the currency, the count and each amount.
+func appendDelta(dst []byte, t *Table, delta *sum) []byte {
+	dst = wire.AppendNumber(wire.AppendText(append(dst, Format, kindDelta, t.ID), delta.currency), delta.count)
+	var room [16]byte
+	for _, a := range delta.amounts {
+		value, _ := a.AppendBinary(room[:0]) // never fails
+		dst = wire.AppendText(dst, value)
+	}
+	return dst
+}
+
+// takeDelta adds a delta that another shard has forwarded.
+func (f *Fold) takeDelta(group []byte, from *wire.Reader) error {
+	id, currency := from.Byte(), from.Text()
+	i := slices.IndexFunc(f.config.Tallies, func(t Tally) bool { return t.ID == id })
+	if i < 0 || bytes.IndexByte(currency, groupEnd) >= 0 {
+		return errUnreadable
+	}
+	f.key = append(append(append(f.key[:0], group...), groupEnd), currency...)
+	amounts := f.deltas[i].add(f.key, from.Number())
+	for j := range amounts {
+		var a order.Amount
+		if a.UnmarshalBinary(from.Text()) != nil {
+			return errUnreadable
+		}
+		amounts[j] = amounts[j].Add(a)
+	}
+	if !from.Done() {
+		return errUnreadable
 	}
 	return nil
 }
 
-func (f *Fold) addToSum(table *Table, delta *order.AddressTotal, encode sumEncoder) error {
-	key := delta.Address
-	stored, err := f.get(table, key)
+// noteCurrencies counts the step's own orders by currency. It must come before forwarded deltas are taken.
+func (f *Fold) noteCurrencies() {
+	d := &f.deltas[0]
+	for place := range int32(len(d.counts)) {
+		if _, delta := d.at(place); len(delta.currency) > 0 && delta.count != 0 {
+			f.changes.CurrencyOrders.add(string(delta.currency), delta.count)
+		}
+	}
+}
+
+// finishTally applies the net change of each group that is at home here, and forwards the others'.
+func (f *Fold) finishTally(d *deltas) error {
+	var here []sum // the changes to one group
+	sorted := d.keys.Sorted()
+	for i, entry := range sorted {
+		group, delta := d.at(entry.Place)
+		switch home := f.home(group); {
+		case delta.isNothing():
+		case home == f.config.Shard:
+			here = append(here, delta)
+		default:
+			f.forward(home, group, appendDelta(f.scratch[:0], d.table, &delta))
+		}
+		if len(here) == 0 {
+			continue
+		}
+		if i+1 < len(sorted) {
+			if next, _ := d.at(sorted[i+1].Place); bytes.Equal(next, group) {
+				continue
+			}
+		}
+		if err := f.addToGroup(d.table, group, here); err != nil {
+			return err
+		}
+		here = here[:0]
+	}
+	return nil
+}
+
+func (f *Fold) addToGroup(t *Table, group []byte, changes []sum) error {
+	stored, err := f.get(t, group)
+	sums := f.sums[:0]
+	if stored != nil {
+		sums, err = t.readSums(sums, stored)
+	}
 	if err != nil {
 		return err
 	}
-	var sum order.AddressTotal
-	if stored != nil {
-		if err := sum.UnmarshalJSON(stored); err != nil {
-			return fmt.Errorf("%w: %w", errUnreadable, err)
+	for _, delta := range changes {
+		i, found := slices.BinarySearchFunc(sums, delta.currency, func(s sum, currency []byte) int { return bytes.Compare(s.currency, currency) })
+		if !found {
+			sums = slices.Insert(sums, i, delta)
+		} else {
+			sums[i].count += delta.count
+			for j, a := range delta.amounts {
+				sums[i].amounts[j] = sums[i].amounts[j].Add(a)
+			}
+		}
+		// Each shard's changes arrive in order and add up to real orders, so a sum is always that of real orders too.
+		if sums[i].isNothing() {
+			sums = slices.Delete(sums, i, i+1)
+		} else if sums[i].count <= 0 {
+			return fmt.Errorf("%w: %q in %s would have %d orders, and the sums %v", ErrDamaged, group, t.Name, sums[i].count, sums[i].amounts)
 		}
 	}
-	add(&sum, delta)
-
-	// Each shard's changes arrive in order and add up to real orders, so a sum is always that of real orders too.
 	var value []byte
-	if sum.Orders > 0 {
-		value = encode(f.scratch[:0], key, sum)
-	} else if !isNothing(&sum) {
-		return fmt.Errorf("%w: %q in %s would have %d orders and a total of %s", ErrDamaged, key, table.Name, sum.Orders, sum.Total)
+	if f.sums = sums; len(sums) > 0 {
+		var room [6][]byte
+		key, err := t.SplitKey(room[:0], group)
+		if err != nil {
+			return err
+		}
+		value = t.appendSums(f.scratch[:0], key, sums)
 	}
-	f.write(table, key, stored, value)
+	f.write(t, group, stored, value)
 	return nil
 }

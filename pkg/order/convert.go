@@ -3,6 +3,7 @@ package order
 import (
 	"bytes"
 	"database/sql/driver"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -48,4 +49,29 @@ func (a *Amount) Scan(column any) error {
 		return errors.New("NULL is not an amount: scan into a sql.Null[order.Amount]")
 	}
 	return fmt.Errorf("a %T is not an exact amount: cast the column to numeric or to text", column)
+}
+
+// bigMark stands in the binary form where a small amount has its scale.
+const bigMark = 0xff
+
+// AppendBinary appends a compact form of the amount, which is the same for equal amounts. It never fails.
+func (a Amount) AppendBinary(dst []byte) ([]byte, error) {
+	if a.big != nil {
+		return a.append(append(dst, bigMark)), nil
+	}
+	return binary.AppendVarint(append(dst, a.scale), a.units), nil
+}
+
+// UnmarshalBinary reads what [Amount.AppendBinary] appends.
+func (a *Amount) UnmarshalBinary(data []byte) error {
+	if len(data) > 0 && data[0] == bigMark {
+		return a.UnmarshalText(data[1:])
+	}
+	if len(data) > 1 && data[0] <= smallDigits {
+		if units, size := binary.Varint(data[1:]); size == len(data)-1 && -smallLimit < units && units < smallLimit {
+			*a = small(units, data[0])
+			return nil
+		}
+	}
+	return errors.New("the bytes are not an amount")
 }

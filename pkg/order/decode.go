@@ -2,7 +2,6 @@ package order
 
 import (
 	"errors"
-	"strconv"
 
 	"github.com/ordertally/ordertally/internal/jsonscan"
 )
@@ -85,49 +84,4 @@ func (it *Item) UnmarshalJSON(data []byte) error {
 	}
 	*it = read
 	return it.normalize()
-}
-
-// UnmarshalJSON reads a message of the max-cost topic.
-func (c *MaxCost) UnmarshalJSON(data []byte) error {
-	var m members
-	if err := m.split(data, itemLayout); err != nil {
-		return err
-	}
-	m.require(fieldOrderID, fieldGoodsID, fieldCost)
-	*c = MaxCost{OrderID: m.id(fieldOrderID), GoodsID: m.id(fieldGoodsID), Cost: m.sum(fieldCost)}
-	return m.verdict()
-}
-
-// UnmarshalJSON reads a message of the address-totals topic.
-func (t *AddressTotal) UnmarshalJSON(data []byte) error {
-	var m members
-	if err := m.split(data, totalLayout); err != nil {
-		return err
-	}
-	*t = m.addressTotal()
-	return m.verdict()
-}
-
-// UnmarshalJSON reads a message of the daily-totals topic.
-func (t *DailyTotal) UnmarshalJSON(data []byte) error {
-	var m members
-	if err := m.split(data, totalLayout); err != nil {
-		return err
-	}
-	m.require(fieldDay, fieldCurrency)
-	sums := m.addressTotal()
-	*t = DailyTotal{m.text(fieldDay), m.text(fieldCurrency), sums.Address, sums.Total, sums.Orders, sums.Paid, sums.Refund}
-	return m.verdict()
-}
-
-func (m *members) addressTotal() AddressTotal {
-	m.require(fieldAddress, fieldTotal, fieldOrders, fieldPaid, fieldRefund)
-	orders, err := strconv.ParseInt(string(m.values[fieldOrders].Raw), 10, 64)
-	if err != nil {
-		m.wrong(fieldOrders, "an integer")
-	}
-	return AddressTotal{
-		Address: m.text(fieldAddress), Orders: orders,
-		Total: m.sum(fieldTotal), Paid: m.sum(fieldPaid), Refund: m.sum(fieldRefund),
-	}
 }

@@ -1,10 +1,7 @@
 package order
 
 import (
-	"encoding/json"
-	"strconv"
 	"time"
-	"unicode/utf8"
 
 	"github.com/ordertally/ordertally/internal/jsonscan"
 )
@@ -53,61 +50,14 @@ func (l Line) appendJSON(dst []byte) []byte {
 	return append(appendAmount(appendText(dst, `{"goodsId":`, l.GoodsID), `,"cost":`, l.Cost), '}')
 }
 
-// AppendJSON appends the result as a message of the max-cost topic.
-func (m MaxCost) AppendJSON(dst []byte) []byte {
-	return Item{OrderID: m.OrderID, GoodsID: m.GoodsID, Cost: m.Cost}.AppendJSON(dst)
-}
-
-// AppendJSON appends the result as a message of the address-totals topic.
-func (t AddressTotal) AppendJSON(dst []byte) []byte { return t.appendFrom(dst, `{"address":`) }
-
-// AppendJSON appends the result as a message of the daily-totals topic.
-func (t DailyTotal) AppendJSON(dst []byte) []byte {
-	dst = appendText(appendText(dst, `{"day":`, t.Day), `,"currency":`, t.Currency)
-	return AddressTotal{t.Address, t.Total, t.Orders, t.Paid, t.Refund}.appendFrom(dst, `,"address":`)
-}
-
-// MarshalJSON returns the result's message.
-func (t DailyTotal) MarshalJSON() ([]byte, error) { return t.AppendJSON(nil), nil }
-
-func (t AddressTotal) appendFrom(dst []byte, start string) []byte {
-	dst = appendText(dst, start, t.Address)
-	dst = appendAmount(dst, `,"total":`, t.Total)
-	dst = strconv.AppendInt(append(dst, `,"orders":`...), t.Orders, 10)
-	dst = appendAmount(dst, `,"paid":`, t.Paid)
-	dst = appendAmount(dst, `,"refund":`, t.Refund)
-	return append(dst, '}')
-}
-
 // MarshalJSON returns the order's message.
 func (o Order) MarshalJSON() ([]byte, error) { return o.AppendJSON(nil), nil }
 
 // MarshalJSON returns the item's message.
 func (it Item) MarshalJSON() ([]byte, error) { return it.AppendJSON(nil), nil }
 
-// MarshalJSON returns the result's message.
-func (m MaxCost) MarshalJSON() ([]byte, error) { return m.AppendJSON(nil), nil }
-
-// MarshalJSON returns the result's message.
-func (t AddressTotal) MarshalJSON() ([]byte, error) { return t.AppendJSON(nil), nil }
-
 func appendText(dst []byte, name, text string) []byte {
-	dst = append(dst, name...)
-	if needsEscape(text) {
-		quoted, _ := json.Marshal(text) // a string always marshals
-		return append(dst, quoted...)
-	}
-	return append(append(append(dst, '"'), text...), '"')
-}
-
-func needsEscape(text string) bool {
-	rest := text[jsonscan.Plain(text):]
-	for i := range len(rest) {
-		if c := rest[i]; c < ' ' || c == '"' || c == '\\' {
-			return true
-		}
-	}
-	return rest != "" && !utf8.ValidString(rest)
+	return jsonscan.AppendString(append(dst, name...), text)
 }
 
 func appendAmount(dst []byte, name string, a Amount) []byte {

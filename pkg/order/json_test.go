@@ -40,8 +40,14 @@ func TestRoundTrip(t *testing.T) {
 		roundTrip(t, it)
 		roundTrip(t, Item{OrderID: o.ID, Deleted: true, OrderUpdatedAt: o.UpdatedAt})
 		roundTrip(t, DailyTotal{NoDay, o.Currency, it.GoodsID, o.Total, 3, o.Paid, o.Refund})
-		roundTrip(t, MaxCost{it.OrderID, it.GoodsID, it.Cost})
-		roundTrip(t, AddressTotal{it.GoodsID, o.Total.Add(o.Total), rapid.Int64().Draw(t, "orders"), o.Paid, o.Refund})
+		roundTrip(t, MaxCost{it.OrderID, it.GoodsID, it.Cost, it.Currency})
+		one := AddressTotal{it.GoodsID, o.Total.Add(o.Total), rapid.Int64().Draw(t, "orders"), o.Paid, o.Refund, o.Currency, nil}
+		roundTrip(t, one)
+		roundTrip(t, AddressTotal{Address: one.Address, Orders: 2, Currencies: []AddressTotal{{Address: one.Address, Orders: 1}, one}})
+		var again Amount
+		if packed, _ := o.Total.AppendBinary(nil); again.UnmarshalBinary(packed) != nil || again.String() != o.Total.String() {
+			t.Fatalf("%s came back from its binary form as %s", o.Total, again)
+		}
 	})
 }
 
@@ -117,7 +123,7 @@ func TestBadMessages(t *testing.T) {
 		{new(Item), `{"orderId":"1","goodsId":2}`, "cost is missing"},
 		{new(Item), `{"orderId":"1","goodsId":"g","deleted":true}`, "one item cannot be deleted"},
 		{new(MaxCost), `{"orderId":"1","goodsId":"g","cost":"1e3"}`, "not an amount"},
-		{new(AddressTotal), `{"address":"a","total":"1","orders":1.5,"paid":"0","refund":"0"}`, "not an integer"},
+		{new(AddressTotal), `{"address":"a","total":"1","orders":1.5,"paid":"0","refund":"0"}`, "not a result"},
 	} {
 		err := c.into.UnmarshalJSON([]byte(c.input))
 		if err == nil || !strings.Contains(err.Error(), c.words) || len(err.Error()) > 200 {

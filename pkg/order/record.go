@@ -26,8 +26,7 @@ type Order struct {
 	CreatedAt time.Time // optional
 	PaidAt    time.Time // optional
 
-	// Items is optional: the order's own lines, which are replaced and deleted with it. A pipeline counts them from
-	// format 2 on.
+	// Items is optional: the order's own lines, which are replaced and deleted with it.
 	Items []Line
 
 	// UpdatedAt is optional. A version older than the newest seen for the ID is ignored as stale.
@@ -67,7 +66,7 @@ type Item struct {
 	// Replaces forgets the order's earlier items first: set it on the first line of a whole order.
 	Replaces bool
 	// OrderUpdatedAt is optional: the UpdatedAt of the version that the line belongs to. A newer one replaces the
-	// order's earlier items, and an older one is ignored as stale. A pipeline obeys both fields from format 2 on.
+	// order's earlier items, and an older one is ignored as stale.
 	OrderUpdatedAt time.Time
 
 	// Deleted forgets all of the order's items. GoodsID must be blank then.

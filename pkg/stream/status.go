@@ -106,7 +106,7 @@ func (c *Client) WaitCaughtUp(ctx context.Context) error {
 }
 
 func (c *Client) open(ctx context.Context) (*pipeline.Pipeline, error) {
-	p, err := pipeline.Open(ctx, c.kafka, c.names)
+	p, err := pipeline.OpenInAnyFormat(ctx, c.kafka, c.names)
 	if errors.Is(err, pipeline.ErrNotCreated) {
 		return nil, fmt.Errorf("there is no pipeline with prefix %s: %w", c.names.Prefix, ErrNoResults)
 	}

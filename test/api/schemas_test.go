@@ -12,6 +12,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/ops/reset"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/testkit/checkout"
 	"github.com/ordertally/ordertally/internal/testkit/witness"
@@ -209,7 +210,7 @@ func TestSchemasDescribeWhatIsOnTheTopics(t *testing.T) {
 
 	kafka := kafka.NewClient(kafka.Options{Brokers: []string{p.broker}})
 	defer kafka.Close()
-	if err := pipeline.Reset(t.Context(), kafka, pipeline.Names{Prefix: p.prefix}, pipeline.Options{}, false); err != nil {
+	if err := reset.Run(t.Context(), kafka, pipeline.Names{Prefix: p.prefix}, reset.Options{}); err != nil {
 		t.Fatal(err)
 	}
 	check("pipeline", values("pipeline"), 3) // created, reset begun, reset finished

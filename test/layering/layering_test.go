@@ -37,8 +37,9 @@ var layers = [][]string{
 	{"internal/http/ingest", "internal/http/query"},
 	{"internal/http/page", "internal/http/server"},
 	{"internal/aggregator"},
-	{"internal/ops/inspect", "internal/ops/verify"},
+	{"internal/ops/inspect", "internal/ops/reset", "internal/ops/upgrade", "internal/ops/verify"},
 	{"internal/ops/backup", "internal/ops/deadletters", "internal/ops/orders", "internal/ops/status", "internal/results/files", "internal/files/ingest"},
+	{"internal/migrate", "internal/ops/stored"},
 	{"internal/results/view", "internal/files/mapping", "internal/publish"},
 	{"internal/source/guess"},
 	{"internal/source"},
@@ -47,7 +48,7 @@ var layers = [][]string{
 	{"internal/tally"},
 	{"pkg/order"},
 	{"internal/kafka", "internal/spill", "internal/store"},
-	{"internal/failpoint", "internal/jsonscan", "internal/keysort", "internal/money", "internal/murmur2"},
+	{"internal/failpoint", "internal/jsonscan", "internal/keysort", "internal/money", "internal/murmur2", "internal/wire"},
 }
 
 func layerOf(pkg string) int {

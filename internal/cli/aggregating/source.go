@@ -13,7 +13,6 @@ import (
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
 	"github.com/ordertally/ordertally/internal/source/plain"
-	"github.com/ordertally/ordertally/internal/tally"
 )
 
 // These have no flags, because every user of a machine can read its command lines.
@@ -79,7 +78,7 @@ func (u Upstream) Options(options pipeline.Options, client *kafka.Client, log *s
 	options.Source, options.Registry, options.Log = u.setting, u.Registry.URL, log
 	if u.Spec != nil {
 		options.Vet = func(ctx context.Context, names pipeline.Names, features pipeline.Features) error {
-			rules, err := source.RulesOf(features, tally.Admission{Currency: options.Currency, Daily: features.Daily != ""}, u.Registry)
+			rules, err := source.RulesOf(features, u.Registry)
 			if rules.Spec = u.Spec; err != nil { // the file's own lines go in the errors
 				return err
 			}

@@ -25,7 +25,7 @@ func Orders(w io.Writer, asCSV bool, each func(visit func(*tally.Current) error)
 	}
 	if err := each(func(c *tally.Current) error {
 		line := out.AvailableBuffer()
-		if c.Items = nil; asCSV { // only the dearest line is kept, which would pass for all of them
+		if asCSV {
 			line = appendOrder(line, c)
 		} else {
 			line = c.AppendJSON(line)
@@ -43,8 +43,8 @@ func appendOrder(dst []byte, c *tally.Current) []byte {
 	for _, amount := range []order.Amount{c.Total, c.Paid, c.Refund} {
 		dst, _ = amount.AppendText(append(dst, ',')) // never fails
 	}
-	if dst = append(files.AppendCSVText(append(dst, ','), []byte(c.Currency)), ','); c.Day != order.NoDay {
-		dst = append(dst, c.Day...)
+	if dst = append(files.AppendCSVText(append(dst, ','), []byte(c.Currency)), ','); c.Day() != order.NoDay {
+		dst = append(dst, c.Day()...)
 	}
 	for _, t := range []time.Time{c.CreatedAt, c.UpdatedAt} {
 		if dst = append(dst, ','); !t.IsZero() {

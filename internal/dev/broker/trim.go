@@ -11,7 +11,6 @@ import (
 
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/pipeline"
-	"github.com/ordertally/ordertally/internal/tally"
 )
 
 const (
@@ -67,9 +66,11 @@ type trimmer struct {
 }
 
 func newTrimmer(p *pipeline.Pipeline) *trimmer {
-	topics := []kafka.Topic{p.Positions, p.Changelog(tally.AddressTotals)}
-	if p.Daily != "" {
-		topics = append(topics, p.Changelog(tally.DailyTotals))
+	topics := []kafka.Topic{p.Positions}
+	for _, table := range p.Results {
+		if table.Tally != nil {
+			topics = append(topics, p.Changelog(table))
+		}
 	}
 	return &trimmer{p, topics, kafka.Offsets{}, kafka.Offsets{}}
 }

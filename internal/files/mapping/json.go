@@ -14,7 +14,6 @@ import (
 	"github.com/ordertally/ordertally/internal/files/rows"
 	"github.com/ordertally/ordertally/internal/jsonscan"
 	"github.com/ordertally/ordertally/internal/source"
-	"github.com/ordertally/ordertally/internal/tally"
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
@@ -148,9 +147,9 @@ func (j *jsonMapping) read(text []byte, idPrefix string, m *message) (err error)
 			return nil
 		}
 	}
-	ctx, record := context.Background(), source.Message{Value: text, Format: tally.NewestFormat} // there is no registry to wait for
+	ctx, record := context.Background(), source.Message{Value: text} // there is no registry to wait for
 	if o := &j.order; j.spec.Orders != nil {
-		if err = j.reader.Order(ctx, &record, o); err == nil && o.Unavailable != 0 {
+		if err = j.reader.Order(ctx, &record, o); err == nil && o.LeftOut != nil {
 			err = errors.New("a value was left out by Debezium")
 		}
 		if m.order, m.isOrder, m.dropped = o.Order, !o.Ignored, o.Dropped; o.Skipped { // as in a topic, it replaces the earlier version

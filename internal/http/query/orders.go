@@ -45,7 +45,7 @@ func (s *handler) describe(o *tally.Current) orderAnswer {
 	p := s.aggregator.Pipeline
 	answer := orderAnswer{o.ID, o.Address, o.Total, o.Paid, o.Refund, cmp.Or(o.Currency, p.Currency), o.CreatedAt.UTC(), o.UpdatedAt.UTC(), "", nil}
 	if p.Daily != "" {
-		answer.Day = o.Day
+		answer.Day = o.Day()
 	}
 	return answer
 }
@@ -105,7 +105,7 @@ func (s *handler) listOrders(w http.ResponseWriter, r *http.Request) error {
 	oldest, newest := daysAfter(within.from, -1), daysAfter(within.to, 2)
 	err = s.aggregator.View.ReadOrders(func(orders view.Orders) error {
 		return orders.At(address, newest, func(o *tally.Current) bool {
-			if currency := cmp.Or(o.Currency, s.aggregator.Pipeline.Currency); within.has(o.Day, currency) {
+			if currency := cmp.Or(o.Currency, s.aggregator.Pipeline.Currency); within.has(o.Day(), currency) {
 				if page.Count++; page.Count > offset && len(page.Orders) < limit {
 					page.Orders = append(page.Orders, s.describe(o))
 				}

@@ -3,6 +3,7 @@ package backup
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -11,11 +12,10 @@ import (
 	"io"
 	"os"
 	"slices"
-	"time"
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/ordertally/ordertally/internal/cell"
+	"github.com/ordertally/ordertally/internal/migrate"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/tally"
 )
@@ -24,7 +24,7 @@ import (
 // and a message, each a uvarint length and its bytes. The last pair has no key, and its message is the origin in JSON.
 const (
 	heading      = "ordertally backup %d\n"
-	version      = 1
+	version      = 2        // a release that knows only version 1 could not read messages of format 3
 	mostBytes    = 64 << 20 // of a key, a message, or zstd's window
 	stageChecked = "checking the backup"
 )
@@ -36,27 +36,37 @@ func appendPair(dst []byte, key string, message []byte) []byte {
 
 // File is a backup that has been read once and found whole. It must be closed.
 type File struct {
-	pipeline.Backup
+	Origin
+	Currencies []string // the first few that its orders name
+
 	file     *os.File
 	progress pipeline.Progress
 }
 
-// Open refuses a file that is damaged, or of a newer version. The context governs every reading of it.
+// mostCurrencies bounds File.Currencies. Two are enough to contradict any one currency.
+const mostCurrencies = 256
+
+// Open refuses a file that is damaged, or of a newer version.
 func Open(ctx context.Context, path string, progress pipeline.Progress) (*File, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{file: file, progress: progress}
-	f.Seeds = func(zone string, visit func(string, []byte) error) error { return f.seeds(ctx, zone, visit) }
-	err = f.Each(ctx, stageChecked, func(_ string, s *tally.Saved) error {
-		f.Undated = f.Undated || s.IsOrder && !s.Order.Deleted && s.Format == tally.FirstFormat
-		if currency := s.Order.Currency; currency != "" && !slices.Contains(f.Currencies, currency) {
-			f.Currencies = tally.MergeCurrencies(f.Currencies, []string{currency})
+	f, undated := &File{file: file, progress: progress}, false
+	var row tally.Row
+	err = f.read(ctx, stageChecked, func(key, message []byte) error {
+		undated = undated || migrate.Undated(message)
+		message, err := migrate.Message(message)
+		if err = cmp.Or(err, row.Decode(key, message)); err != nil {
+			return f.damaged(err)
+		}
+		currency := string(row.Cells.Get(tally.Currency))
+		if currency != "" && len(f.Currencies) < mostCurrencies && !slices.Contains(f.Currencies, currency) {
+			f.Currencies = append(f.Currencies, currency)
 		}
 		return nil
 	})
-	if err != nil {
+	if f.Undated = f.Undated || undated; err != nil {
 		f.Close()
 		return nil, err
 	}
@@ -66,28 +76,19 @@ func Open(ctx context.Context, path string, progress pipeline.Progress) (*File, 
 // Close closes the file.
 func (f *File) Close() { _ = f.file.Close() } // it was only read
 
-// Each passes on what the backup holds.
-func (f *File) Each(ctx context.Context, stage string, visit func(key string, s *tally.Saved) error) error {
-	var s tally.Saved
-	return f.read(ctx, stage, func(key string, message []byte) (err error) {
-		if s, err = tally.DecodeSaved(key, message); err != nil {
+// Messages passes on what the backup holds, as messages of the shuffle topic in today's format.
+func (f *File) Messages(ctx context.Context, stage string, visit func(key, message []byte) error) error {
+	var row tally.Row
+	return f.read(ctx, stage, func(key, message []byte) error {
+		message, err := migrate.Message(message)
+		if err = cmp.Or(err, row.Decode(key, message)); err != nil {
 			return f.damaged(err)
 		}
-		return visit(key, &s)
-	})
-}
-
-func (f *File) seeds(ctx context.Context, zone string, visit func(key string, message []byte) error) (err error) {
-	var location *time.Location
-	if zone != "" {
-		if location, err = cell.Zone(zone); err != nil {
-			return err
+		if row.Deleted && row.Section == tally.Head && len(row.Key) == 0 {
+			row.Repeated = true // a remembered delete will match nothing, and that is no fault
+			message = row.AppendPart(nil)
 		}
-	}
-	var seed []byte
-	return f.read(ctx, "sending the backup", func(key string, message []byte) error {
-		seed = tally.AppendSeed(seed[:0], message, location)
-		return visit(key, seed)
+		return visit(key, message)
 	})
 }
 
@@ -95,7 +96,7 @@ func (f *File) damaged(cause error) error {
 	return fmt.Errorf("backup %s is damaged or cut short: %v", f.file.Name(), cause) //nolint:errorlint // it is not the pipeline that is damaged
 }
 
-func (f *File) read(ctx context.Context, stage string, visit func(key string, message []byte) error) error {
+func (f *File) read(ctx context.Context, stage string, visit func(key, message []byte) error) error {
 	info, err := f.file.Stat()
 	if err != nil {
 		return err
@@ -122,7 +123,7 @@ func (f *File) read(ctx context.Context, stage string, visit func(key string, me
 			return f.damaged(err)
 		} else if len(key) == 0 {
 			return f.finish(in, message)
-		} else if err := visit(string(key), message); err != nil {
+		} else if err := visit(key, message); err != nil {
 			return err
 		}
 		if pairs%(1<<14) == 0 {
@@ -153,7 +154,7 @@ func (f *File) finish(in io.Reader, origin []byte) error {
 	}
 	if err := json.Unmarshal(origin, &f.Origin); err != nil {
 		return f.damaged(err)
-	} else if f.Format > tally.NewestFormat {
+	} else if f.Format > tally.Format {
 		return fmt.Errorf("backup %s is of format %d, which was %w", f.file.Name(), f.Format, tally.ErrNewerFormat)
 	}
 	return nil

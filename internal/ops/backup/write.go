@@ -13,11 +13,13 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
+	"github.com/natefinch/atomic"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ordertally/ordertally/internal/failpoint"
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/pipeline"
+	"github.com/ordertally/ordertally/internal/tally"
 )
 
 // mostAtOnce bounds the memory: each shard that is being saved has a sorter.
@@ -25,7 +27,7 @@ const mostAtOnce = 2
 
 // Summary says what was saved.
 type Summary struct {
-	pipeline.Origin
+	Origin
 	Orders int64 // with the remembered deletes
 }
 
@@ -40,10 +42,10 @@ func Write(ctx context.Context, p *pipeline.Pipeline, path string, progress pipe
 	if err = errors.Join(err, temp.Sync(), temp.Close()); err != nil {
 		return Summary{}, err
 	}
-	if err := os.Rename(temp.Name(), path); err != nil {
+	if err := atomic.ReplaceFile(temp.Name(), path); err != nil {
 		return Summary{}, err
 	}
-	if err := p.NoteBackup(ctx, summary.Origin); err != nil {
+	if err := summary.note(ctx, p); err != nil {
 		log.Warn("the backup is whole, but the metrics will not show it", "error", err)
 	}
 	return summary, nil
@@ -66,12 +68,15 @@ func save(ctx context.Context, p *pipeline.Pipeline, file io.Writer, progress pi
 	}
 	var mu sync.Mutex
 	var summary Summary
-	total, written := pipeline.Sum(from).Keys, int64(0)
+	var total, written int64
+	for _, table := range saved {
+		total += pipeline.Sum(from).Keys[table.Counted]
+	}
 	write := func(pairs []byte, keys int64) error {
 		mu.Lock()
 		defer mu.Unlock()
 		written += keys
-		progress.Of("saving the orders")(written, total["orders"]+total["rows"]+total["maxCosts"])
+		progress.Of("saving the orders")(written, total)
 		_, err := packed.Write(pairs)
 		return err
 	}
@@ -94,7 +99,7 @@ func save(ctx context.Context, p *pipeline.Pipeline, file io.Writer, progress pi
 	if err != nil {
 		return Summary{}, err
 	}
-	summary.Origin, summary.Orders = p.OriginAt(from, inputs), pipeline.Sum(cuts).Keys["orders"]
+	summary.Origin, summary.Orders = originAt(p, from, inputs), pipeline.Sum(cuts).Keys[tally.Orders.Counted]
 	origin, err := json.Marshal(summary.Origin)
 	return summary, errors.Join(err, write(appendPair(nil, "", origin), 0), packed.Close())
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/source"
-	"github.com/ordertally/ordertally/internal/tally"
 )
 
 const (
@@ -76,7 +75,7 @@ func (s *Sample) read(ctx context.Context, client *kafka.Client, p kafka.Partiti
 			return errEnough
 		}
 		count, size = count-1, size-len(r.Value)
-		message := source.Message{Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value), Sent: r.Time(), Format: tally.NewestFormat}
+		message := source.Message{Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value), Sent: r.Time()}
 		s.Messages = append(s.Messages, Message{message, fmt.Sprintf("%s@%d", p, r.Offset)})
 		return nil
 	})

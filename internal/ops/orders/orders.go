@@ -26,7 +26,8 @@ const (
 type Filter struct{ ID, Address, Currency, From, To string }
 
 func (f Filter) holds(c *tally.Current) bool {
-	inPeriod := f.From == "" && f.To == "" || c.Day != order.NoDay && c.Day >= f.From && c.Day <= cmp.Or(f.To, c.Day)
+	day := c.Day()
+	inPeriod := f.From == "" && f.To == "" || day != order.NoDay && day >= f.From && day <= cmp.Or(f.To, day)
 	return inPeriod && c.Address == cmp.Or(f.Address, c.Address) && c.Currency == cmp.Or(f.Currency, c.Currency)
 }
 
@@ -34,8 +35,6 @@ func (f Filter) holds(c *tally.Current) bool {
 func Each(ctx context.Context, p *pipeline.Pipeline, filter Filter, progress pipeline.Progress, visit func(*tally.Current) error) error {
 	if p.Daily == "" && filter.From+filter.To != "" {
 		return errors.New("the pipeline has no days, so it has no periods: give it some with `aggregator reset --yes --daily ZONE`")
-	} else if p.Format == tally.FirstFormat && filter.Currency != "" {
-		return errors.New("the pipeline is in format 1, which keeps no currencies: run `aggregator upgrade`, and then `aggregator reset --yes`")
 	}
 	var sorter spill.Sorter
 	defer sorter.Close()
@@ -53,9 +52,9 @@ func Each(ctx context.Context, p *pipeline.Pipeline, filter Filter, progress pip
 
 // readState adds every stored version of the orders to a sorter, or those of just one.
 func readState(ctx context.Context, p *pipeline.Pipeline, id string, progress pipeline.Progress, into *spill.Sorter) error {
-	sharing, value := []*tally.Table{tally.Orders, tally.Rows, tally.Baskets}, []byte{fromState}
+	value := []byte{fromState}
 	return p.ScanFrom(ctx, nil, kafka.HighWatermark, progress.Of("reading the orders"), func(r *kafka.Record) error {
-		if table, key := tally.TableOf(sharing, r.Key); table != tally.Orders || id != "" && id != string(key) {
+		if table, key := tally.TableOf(tally.StateTables, r.Key); table != tally.Orders || id != "" && id != string(key) {
 			return nil
 		}
 		value = append(value[:1], r.Value...)

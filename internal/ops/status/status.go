@@ -2,7 +2,6 @@
 package status
 
 import (
-	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -14,16 +13,17 @@ import (
 
 // Status is a pipeline's progress as Kafka knows it, so any process can tell it for all shards.
 type Status struct {
-	Prefix     string        `json:"prefix"`
-	Pipeline   string        `json:"pipeline"`
-	Format     int           `json:"format"`     // the lowest that a shard writes
-	Daily      string        `json:"daily"`      // the zone of the daily totals, or ""
-	Currency   string        `json:"currency"`   // the one that is enforced, or ""
-	Currencies []string      `json:"currencies"` // those that orders name
-	Warning    string        `json:"warning"`
-	Lag        int64         `json:"lag"`
-	Counts     tally.Counts  `json:"counts"`
-	Shards     []ShardStatus `json:"shards"`
+	Prefix         string               `json:"prefix"`
+	Pipeline       string               `json:"pipeline"`
+	Format         int                  `json:"format"`         // of its state
+	Daily          string               `json:"daily"`          // the zone of the daily totals, or ""
+	Currency       string               `json:"currency"`       // the one that is enforced, or ""
+	Currencies     []string             `json:"currencies"`     // those that orders are in
+	CurrencyOrders tally.CurrencyOrders `json:"currencyOrders"` // how many orders are in each of them
+	Warning        string               `json:"warning"`
+	Lag            int64                `json:"lag"`
+	Counts         tally.Counts         `json:"counts"`
+	Shards         []ShardStatus        `json:"shards"`
 }
 
 // ShardStatus is one shard's progress.
@@ -75,12 +75,11 @@ func Read(ctx context.Context, p *pipeline.Pipeline) (Status, error) {
 
 	sum := pipeline.Sum(checkpoints)
 	status := Status{
-		Prefix: p.Names.Prefix, Pipeline: p.ID, Daily: p.Daily, Currency: p.Currency, Currencies: append([]string{}, sum.Currencies...),
-		Warning: sum.Warning(), Counts: sum.Counts, Format: tally.NewestFormat,
+		Prefix: p.Names.Prefix, Pipeline: p.ID, Daily: p.Daily, Currency: p.Currency, Currencies: append([]string{}, sum.Currencies()...),
+		Warning: sum.Warning(), Counts: sum.Counts, Format: max(1, p.Format), CurrencyOrders: sum.CurrencyOrders,
 	}
 	for number, checkpoint := range checkpoints {
 		status.Shards = append(status.Shards, ShardStatus{Shard: int32(number), Counts: checkpoint.Counts})
-		status.Format = min(status.Format, cmp.Or(checkpoint.Version, p.Format))
 	}
 	for _, member := range members {
 		for _, number := range member.Partitions {

@@ -1,44 +1,96 @@
 package verify
 
 import (
-	"encoding/binary"
-	"slices"
-	"time"
+	"bytes"
+	"maps"
+
+	"github.com/shopspring/decimal"
 
 	"github.com/ordertally/ordertally/internal/tally"
-	"github.com/ordertally/ordertally/pkg/order"
+	"github.com/ordertally/ordertally/internal/wire"
 )
 
 // event is one version of an order or of a row, or one item.
 type event struct {
-	tally.Change
-	name      string          // the address; or a row's order
-	amounts   [3]order.Amount // total, paid and refund
-	lines     []order.Line
-	currency  string
-	createdAt time.Time
-	updatedAt time.Time
+	tally.Row
 	partition int32
-	deleted   bool
-	replaces  bool
 	late      bool // it came after the results were known to be complete
 	saved     bool // it is from a backup, so it comes before all the input
 	open      bool // of a row's outcome: it is not certain
 }
 
-// same compares only the dearest lines, since a backup keeps no other, and may hold a version that is also read after it.
-func (e event) same(other event) bool {
-	if e.deleted || other.deleted {
-		return e.deleted == other.deleted
-	}
-	return e.name == other.name && e.Skipped == other.Skipped && e.currency == other.currency && e.createdAt.Equal(other.createdAt) &&
-		slices.EqualFunc(e.amounts[:], other.amounts[:], func(a, b order.Amount) bool { return a.Cmp(b) == 0 }) &&
-		describeDearest(e.lines) == describeDearest(other.lines)
+// line is one of an order's lines.
+type line struct {
+	goods, currency string
+	cost            decimal.Decimal
 }
 
-func (e *event) flags() [7]*bool {
-	return [7]*bool{&e.saved, &e.Logged, &e.Skipped, &e.deleted, &e.replaces, &e.late, &e.open}
+func lineOf(cells tally.Cells) line {
+	return line{string(cells.Get(tally.GoodsID)), string(cells.Get(tally.Currency)), cells.Amount(tally.Cost).Decimal()}
 }
+
+// lines returns an order's own lines, or the one line that any other row is.
+func (e event) lines() (lines []line) {
+	if e.Section != tally.Head {
+		return []line{lineOf(e.Cells)}
+	}
+	for cell := range e.Cells.All {
+		if cell.Is(tally.Line) && !cell.LeftOut() {
+			lines = append(lines, lineOf(cell.Value))
+		}
+	}
+	return lines
+}
+
+func (e event) incomplete() bool {
+	for cell := range e.Cells.All {
+		if cell.LeftOut() {
+			return true
+		}
+	}
+	return false
+}
+
+// completed fills in what Debezium left out.
+func (e event) completed(earlier event) event {
+	if !e.incomplete() {
+		return e
+	}
+	var cells tally.Cells
+	for cell := range e.Cells.All {
+		if !cell.LeftOut() {
+			cells = cells.With(cell)
+		}
+		for kept := range earlier.Cells.All {
+			if cell.LeftOut() && bytes.Equal(kept.Field, cell.Field) {
+				cells = cells.With(kept)
+			}
+		}
+	}
+	e.Cells = cells
+	return e
+}
+
+// same reports whether two versions come to the same results.
+func (e event) same(other event) bool {
+	if e.Deleted || other.Deleted {
+		return e.Deleted == other.Deleted
+	}
+	return bytes.Equal(e.OrderID, other.OrderID) && maps.Equal(e.values(), other.values())
+}
+
+// values has only the dearest of an order's own lines, since a backup may keep no other, and may hold a version that is
+// also read after it.
+func (e event) values() map[string]string {
+	values := map[string]string{}
+	for cell := range e.Cells.All {
+		values[string(cell.Field)] = string(cell.Value)
+	}
+	values[string(tally.Line)] = describeDearest(e.lines(), "", "")
+	return values
+}
+
+func (e *event) flags() [3]*bool { return [3]*bool{&e.saved, &e.late, &e.open} }
 
 // append packs the event for the sorter's file, which does not outlive the process.
 func (e *event) append(dst []byte) []byte {
@@ -48,46 +100,18 @@ func (e *event) append(dst []byte) []byte {
 			set |= 1 << i
 		}
 	}
-	dst = append(dst, set, byte(e.Unavailable))
-	for _, n := range [...]int64{int64(e.partition), e.createdAt.Unix(), int64(e.createdAt.Nanosecond()), e.updatedAt.Unix(), int64(e.updatedAt.Nanosecond())} {
-		dst = binary.AppendVarint(dst, n)
-	}
-	text := func(s string) { dst = append(binary.AppendVarint(dst, int64(len(s))), s...) }
-	text(e.name)
-	text(e.currency)
-	for _, amount := range e.amounts {
-		text(amount.String())
-	}
-	for _, line := range e.lines {
-		text(line.GoodsID)
-		text(line.Cost.String())
-	}
-	return dst
+	row := e.Row
+	row.Origin = nil
+	return row.AppendKeyed(wire.AppendNumber(append(dst, set), e.partition))
 }
 
 func unpack(packed []byte) (e event) {
+	from := wire.Reader{Rest: bytes.Clone(packed)}
+	set := from.Byte()
 	for i, flag := range e.flags() {
-		*flag = packed[0]>>i&1 != 0
+		*flag = set>>i&1 != 0
 	}
-	e.Unavailable, packed = tally.Fields(packed[1]), packed[2:]
-	number := func() int64 {
-		n, size := binary.Varint(packed)
-		packed = packed[size:]
-		return n
-	}
-	text := func() (s []byte) {
-		n := number()
-		s, packed = packed[:n], packed[n:]
-		return s
-	}
-	amount := func() (a order.Amount) {
-		_ = a.UnmarshalText(text()) // an amount reads what it wrote
-		return a
-	}
-	e.partition, e.createdAt, e.updatedAt = int32(number()), time.Unix(number(), number()), time.Unix(number(), number())
-	e.name, e.currency, e.amounts = string(text()), string(text()), [3]order.Amount{amount(), amount(), amount()}
-	for len(packed) > 0 {
-		e.lines = append(e.lines, order.Line{GoodsID: string(text()), Cost: amount()})
-	}
+	e.partition = int32(from.Number())
+	_ = e.Decode(nil, from.Rest) // a row reads what it wrote
 	return e
 }

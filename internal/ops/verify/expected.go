@@ -2,17 +2,12 @@ package verify
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"iter"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/shopspring/decimal"
-
-	"github.com/ordertally/ordertally/internal/spill"
-	"github.com/ordertally/ordertally/pkg/order"
+	"github.com/ordertally/ordertally/internal/tally"
 )
 
 // expected describes a key of a result, or says why it cannot be compared.
@@ -22,120 +17,98 @@ type expected struct {
 	moving bool
 }
 
-func maxCost(id string, outcomes []outcome) (want expected) {
-	var lines []order.Line
-	for _, o := range outcomes {
-		// Of too many rows, which were refused depends on the order in which they came.
-		if want.moving = want.moving || o.moving(); !o.certain || len(outcomes) > order.MaxLines {
+// maxCost takes the order's current version, and each of its other rows.
+func maxCost(id string, plan tally.Plan, head outcome, rows []outcome) (want expected) {
+	var lines []line
+	var currency string
+	if head.Counts() {
+		currency = string(head.Cells.Get(tally.Currency))
+	}
+	matters := func(e event) bool {
+		return e.Cells.Has(tally.Line) || len(rows) > 0 && (plan.LinesNeedOrder || e.Cells.Has(tally.Currency))
+	}
+	if slices.ContainsFunc(head.events, matters) {
+		rows = append(rows, head)
+	}
+	for _, o := range rows {
+		if want.moving = want.moving || o.moving(); !o.certain {
 			want.open = id
 		}
-		if o.counts() {
-			lines = append(lines, o.lines...)
+		if !o.Counts() || plan.LinesNeedOrder && !head.Counts() {
+			continue
+		}
+		for _, l := range o.lines() {
+			if o.Section != tally.Items {
+				l.currency = cmp.Or(l.currency, currency)
+			}
+			lines = append(lines, l)
 		}
 	}
-	want.value = describeDearest(lines)
+	want.value = describeDearest(lines, currency, plan.Currency)
 	return want
 }
 
-func describeDearest(lines []order.Line) string {
+// describeDearest compares the lines in the order's currency, or else those in the first that any of them names.
+func describeDearest(lines []line, ofOrder, ofPipeline string) string {
 	if len(lines) == 0 {
 		return ""
 	}
-	dearest := slices.MaxFunc(lines, func(a, b order.Line) int {
-		return cmp.Or(a.Cost.Decimal().Cmp(b.Cost.Decimal()), strings.Compare(b.GoodsID, a.GoodsID))
-	})
-	return describeCost(dearest.GoodsID, dearest.Cost.Decimal().String())
-}
-
-// describeCost and describeSums take the cells that follow a result's key.
-func describeCost(cells ...string) string { return strconv.Quote(cells[0]) + " at " + cells[1] }
-
-func describeSums(cells ...string) string {
-	return fmt.Sprintf("%s orders, total %s, paid %s, refund %s", cells[1], cells[0], cells[2], cells[3])
-}
-
-// mostSums is how many are kept in memory before they join the sorter as parts.
-var mostSums = 50_000
-
-// sums adds up the orders that count, by a key. The sorter also holds the result topic's values.
-type sums struct {
-	spill.Sorter
-	keyOf func(event) string
-	parts map[string]sum
-}
-
-// sum is a total, a number of orders, paid and refund.
-type sum [4]decimal.Decimal
-
-var one = decimal.New(1, 0)
-
-func (s sum) plus(other sum) sum {
-	for i := range s {
-		if !other[i].IsZero() {
-			s[i] = s[i].Add(other[i])
+	var named []string
+	for _, l := range lines {
+		if l.currency != "" {
+			named = append(named, l.currency)
 		}
 	}
-	return s
+	currency := ofPipeline
+	if slices.Contains(named, ofOrder) {
+		currency = ofOrder
+	} else if len(named) > 0 {
+		currency = slices.Min(named)
+	}
+	lines = slices.DeleteFunc(lines, func(l line) bool { return l.currency != "" && l.currency != currency })
+	dearest := slices.MaxFunc(lines, func(a, b line) int { return cmp.Or(a.cost.Cmp(b.cost), strings.Compare(b.goods, a.goods)) })
+	return describeCost(dearest.goods, dearest.cost.String(), currency)
 }
 
-func (s sum) cells() []string {
-	return []string{s[0].String(), s[1].String(), s[2].String(), s[3].String()}
+func describeCost(goods, cost, currency string) string {
+	return strings.TrimSpace(strconv.Quote(goods) + " at " + cost + " " + currency)
 }
 
-func (s *sums) count(id string, last outcome) {
-	if moving := last.moving(); moving || !last.certain {
-		doubt := append([]byte{isOpen}, id...)
-		if moving {
-			doubt[0] = isMoving
-		}
-		for _, e := range last.events {
-			if !e.deleted {
-				s.Add(s.keyOf(e), doubt)
+// describeSums takes a group's count in one currency, and then each of its sums.
+func describeSums(t *tally.Table, currency string, figures []string) string {
+	text := figures[0] + " orders"
+	if currency != "" {
+		text += " in " + currency
+	}
+	for i, name := range t.Tally.Sum {
+		text += ", " + name + " " + figures[i+1]
+	}
+	return text
+}
+
+// describeStored describes a record of a result's topic, as the others describe what it should be.
+func describeStored(t *tally.Table, key, value []byte) string {
+	if value == nil {
+		return ""
+	} else if t.Check(key, value) != nil {
+		return fmt.Sprintf("unreadable: %.200q", value)
+	}
+	cells, _ := t.Cells(nil, value) // it has just been checked
+	if t.Tally == nil {
+		return describeCost(string(cells[1]), string(cells[2]), t.Currency(value))
+	}
+	var currencies []string
+	for row := range slices.Chunk(cells, len(t.Columns)) {
+		figures := []string{""}
+		for i, column := range t.Columns {
+			switch column.Kind {
+			case tally.Count:
+				figures[0] = string(row[i])
+			case tally.Money:
+				figures = append(figures, string(row[i]))
 			}
 		}
+		currencies = append(currencies, describeSums(t, string(row[t.CurrencyColumn]), figures))
 	}
-	if last.counts() {
-		key := s.keyOf(last.event)
-		s.parts[key] = s.parts[key].plus(sum{last.amounts[0].Decimal(), one, last.amounts[1].Decimal(), last.amounts[2].Decimal()})
-	}
-	if len(s.parts) >= mostSums {
-		s.flush()
-	}
-}
-
-func (s *sums) flush() {
-	for key, part := range s.parts {
-		s.Add(key, append([]byte{isSum}, strings.Join(part.cells(), " ")...))
-	}
-	clear(s.parts)
-}
-
-func (s *sums) compare(ctx context.Context, progress func(done, total int64), into *Comparison) error {
-	s.flush()
-	return s.Groups(ctx, progress, func(key string, values iter.Seq[[]byte]) error {
-		var got string
-		var want expected
-		var total sum
-		for value := range values {
-			switch text := string(value[1:]); value[0] {
-			case isResult:
-				got = text
-			case isOpen:
-				want.open = cmp.Or(want.open, text)
-			case isMoving:
-				want.moving = true
-			case isSum:
-				var part sum
-				for i, cell := range strings.Fields(text) {
-					part[i] = decimal.RequireFromString(cell)
-				}
-				total = total.plus(part)
-			}
-		}
-		if !total[1].IsZero() {
-			want.value = describeSums(total.cells()...)
-		}
-		into.add(key, got, want)
-		return nil
-	})
+	return strings.Join(currencies, "; ")
 }

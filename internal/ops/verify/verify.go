@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/ops/backup"
@@ -66,8 +67,8 @@ func Run(ctx context.Context, p *pipeline.Pipeline, options Options) ([]Comparis
 	if err := checkInput(ctx, p, options.From); err != nil {
 		return nil, err
 	}
-	rules, err := source.RulesOf(p.Features, p.Admission(), options.Registry)
-	if err != nil {
+	rules, err := source.RulesOf(p.Features, options.Registry)
+	if rules.AllLines = true; err != nil {
 		return nil, err
 	}
 	settled, err := awaitAggregators(ctx, p, options.Log)
@@ -76,15 +77,13 @@ func Run(ctx context.Context, p *pipeline.Pipeline, options Options) ([]Comparis
 	}
 	h := &history{rules: rules, reader: source.NewReader(rules)}
 	defer h.close()
-	// After max cost, every result is a table of sums, and this is the package's own way to their keys.
-	keyOf := map[*tally.Table]func(event) string{tally.AddressTotals: func(e event) string { return e.name }, tally.DailyTotals: h.dailyKey}
 	comparisons, totals := []Comparison{{Topic: p.Changelog(tally.MaxCost).Name}}, []*sums(nil)
-	err = readResult(ctx, p, tally.MaxCost, describeCost, &h.orders, options.Progress)
-	for _, table := range p.Results[1:] {
-		s := &sums{keyOf: keyOf[table], parts: map[string]sum{}}
+	err = readResult(ctx, p, tally.MaxCost, &h.orders, options.Progress)
+	for _, t := range rules.Plan.Tallies {
+		s := &sums{Tally: t, currency: p.Currency, parts: map[group]sum{}}
 		defer s.Close()
-		if comparisons, totals = append(comparisons, Comparison{Topic: p.Changelog(table).Name}), append(totals, s); err == nil {
-			err = readResult(ctx, p, table, describeSums, &s.Sorter, options.Progress)
+		if comparisons, totals = append(comparisons, Comparison{Topic: p.Changelog(t.Table).Name}), append(totals, s); err == nil {
+			err = readResult(ctx, p, t.Table, &s.Sorter, options.Progress)
 		}
 	}
 	if err == nil {
@@ -107,7 +106,11 @@ func Run(ctx context.Context, p *pipeline.Pipeline, options Options) ([]Comparis
 
 func checkInput(ctx context.Context, p *pipeline.Pipeline, from *backup.File) error {
 	if from != nil {
-		return p.CheckInputSince(ctx, from.Origin, "the results cannot be computed again from this backup: use a newer one")
+		topics, err := p.CheckTopics(ctx)
+		if err != nil {
+			return err
+		}
+		return from.CheckInput(ctx, p.Client, p.Names, topics, "the results cannot be computed again from this backup: use a newer one")
 	}
 	return p.CheckInput(ctx, "the input is no longer complete, so the results cannot be computed again from it alone: give a backup with --from FILE")
 }
@@ -134,21 +137,10 @@ func awaitAggregators(ctx context.Context, p *pipeline.Pipeline, log *slog.Logge
 }
 
 // readResult adds a description of each record of a result's topic to a sorter.
-func readResult(ctx context.Context, p *pipeline.Pipeline, table *tally.Table, describe func(cells ...string) string, into *spill.Sorter, progress pipeline.Progress) error {
+func readResult(ctx context.Context, p *pipeline.Pipeline, table *tally.Table, into *spill.Sorter, progress pipeline.Progress) error {
 	topic := p.Changelog(table)
-	var cells [][]byte
-	var texts []string
 	return p.ScanFrom(ctx, nil, kafka.HighWatermark, progress.Of("reading "+topic.Name), func(r *kafka.Record) error {
-		cells, _ = table.Cells(cells[:0], r.Value) // an unreadable value shows as a difference
-		texts = texts[:0]
-		for _, cell := range cells[table.KeyColumns:] {
-			texts = append(texts, string(cell))
-		}
-		value := []byte{isResult}
-		if r.Value != nil {
-			value = append(value, describe(texts...)...)
-		}
-		into.Add(string(r.Key), value)
+		into.Add(string(r.Key), append([]byte{isResult}, describeStored(table, r.Key, r.Value)...))
 		return into.Err()
 	}, topic)
 }
@@ -157,7 +149,7 @@ func readInput(ctx context.Context, p *pipeline.Pipeline, into *history, settled
 	var from kafka.TopicOffsets
 	if options.From != nil {
 		from = options.From.Positions
-		if err := options.From.Each(ctx, "reading the backup", into.addSaved); err != nil {
+		if err := options.From.Messages(ctx, "reading the backup", into.addSaved); err != nil {
 			return err
 		}
 	}
@@ -170,7 +162,7 @@ func readInput(ctx context.Context, p *pipeline.Pipeline, into *history, settled
 		return err
 	}
 	return p.ScanFrom(ctx, from, kafka.LastStable, options.Progress.Of("reading the input"), func(r *kafka.Record) error {
-		format := p.FormatAt(checkpoints[p.ShardOf(r.Partition)], r.Partition, r.Offset)
-		return into.add(ctx, r, format, r.Partition.Topic == p.Orders.Name, r.Offset >= settled[r.Partition])
+		input := slices.IndexFunc(inputs, func(topic kafka.Topic) bool { return topic.Name == r.Partition.Topic })
+		return into.add(ctx, r, input, &checkpoints[p.ShardOf(r.Partition)], r.Offset >= settled[r.Partition])
 	}, inputs...)
 }

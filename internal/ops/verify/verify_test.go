@@ -9,6 +9,7 @@ import (
 
 	"github.com/ordertally/ordertally/internal/aggregator"
 	"github.com/ordertally/ordertally/internal/pipeline"
+	"github.com/ordertally/ordertally/internal/tally"
 	"github.com/ordertally/ordertally/internal/testkit/poll"
 	"github.com/ordertally/ordertally/internal/testkit/rig"
 	"github.com/ordertally/ordertally/internal/testkit/witness"
@@ -52,9 +53,9 @@ func TestEveryKindOfDifferenceIsFound(t *testing.T) {
 	r.Forge("p.max-cost", "1", "", "9", `{"orderId":"9","goodsId":"z","cost":"1"}`)
 	r.Forge("p.address-totals", "a", `{"address":"a","total":"10.01","orders":1,"paid":"0","refund":"0"}`)
 	expect(t, r,
-		Comparison{Topic: "p.max-cost", Different: 2, Differences: []Difference{{"1", "", `"x" at 3`}, {"9", `"z" at 1`, ""}}},
+		Comparison{Topic: "p.max-cost", Different: 2, Differences: []Difference{{"1", "", `"x" at 3 EUR`}, {"9", `"z" at 1`, ""}}},
 		Comparison{Topic: "p.address-totals", Equal: 1, Different: 1, Differences: []Difference{
-			{"a", "1 orders, total 10.01, paid 0, refund 0", "1 orders, total 10, paid 0, refund 0"},
+			{"a", "1 orders, total 10.01, paid 0, refund 0", "1 orders in EUR, total 10, paid 0, refund 0"},
 		}})
 }
 
@@ -70,24 +71,29 @@ func TestAnOutcomeThatArrivalOrderLeavesOpenIsNotCompared(t *testing.T) {
 }
 
 func TestSumsThatOutgrowMemoryAreAddedUpInParts(t *testing.T) {
-	defer func(usual int) { mostSums = usual }(mostSums)
-	mostSums = 1
-	r := rig.New(t, pipeline.Options{DailyIfNew: "UTC"})
-	r.Send("p.orders", "1", `{"orderId":1,"total":0.1,"address":"a"}`, "2", `{"orderId":2,"total":5,"address":"b"}`,
-		"3", `{"orderId":3,"total":0.2,"refund":1,"address":"a","createdAt":"2020-01-02T00:00:00Z"}`)
-	tallied(t, r)
-	expect(t, r, Comparison{Topic: "p.max-cost"}, Comparison{Topic: "p.address-totals", Equal: 2}, Comparison{Topic: "p.daily-totals", Equal: 3})
+	s := &sums{Tally: tally.Tally{Table: tally.AddressTotals}, parts: map[group]sum{}}
+	defer s.Close()
+	for _, o := range []order.Order{{Total: order.MustAmount("0.1")}, {Total: order.MustAmount("5"), Currency: "EUR"}, {Total: order.MustAmount("0.2")}} {
+		s.count("1", outcome{event: event{Row: tally.Row{Cells: tally.Cells(nil).WithOrder(&o)}}, certain: true})
+		s.flush()
+	}
+	var got Comparison
+	want := "2 orders, total 0.3, paid 0, refund 0; 1 orders in EUR, total 5, paid 0, refund 0"
+	if err := s.compare(t.Context(), func(_, _ int64) {}, &got); err != nil || len(got.Differences) != 1 || got.Differences[0].Want != want {
+		t.Errorf("got %+v, %v", got, err)
+	}
 }
 
 func TestAVersionThatIsBothInTheBackupAndAfterItIsCertain(t *testing.T) {
-	lines := []order.Line{{GoodsID: "cable", Cost: order.MustAmount("50")}, {GoodsID: "tv", Cost: order.MustAmount("1000")}}
+	cable, tv := order.Line{GoodsID: "cable", Cost: order.MustAmount("50")}, order.Line{GoodsID: "tv", Cost: order.MustAmount("1000")}
 	at := time.Unix(1e9, 0)
-	saved, stray := event{saved: true, updatedAt: at, lines: lines[1:]}, event{partition: 1, updatedAt: at, lines: lines}
-	older := event{partition: 2, updatedAt: at.Add(-time.Hour)}
-	if !latest([]event{saved, older, stray}, false).certain {
+	saved := event{saved: true, Row: tally.Row{UpdatedAt: at, Cells: tally.Cells(nil).WithLine(tv)}}
+	stray := event{partition: 1, Row: tally.Row{UpdatedAt: at, Cells: tally.Cells(nil).WithLine(cable).WithLine(tv)}}
+	older := event{partition: 2, Row: tally.Row{UpdatedAt: at.Add(-time.Hour)}}
+	if !latest([]event{saved, older, stray}).certain {
 		t.Error("the same version twice left the outcome open")
 	}
-	if stray.lines = lines[:1]; latest([]event{saved, older, stray}, false).certain {
+	if stray.Cells = tally.Cells(nil).WithLine(cable); latest([]event{saved, older, stray}).certain {
 		t.Error("two versions of one time, with other dearest lines, were taken for one")
 	}
 }

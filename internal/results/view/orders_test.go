@@ -19,7 +19,7 @@ func TestTheIndexHoldsEachOrderThatCountsOnce(t *testing.T) {
 	for range 20 {
 		batch, write := s.NewBatch(), indexWriter(s)
 		for range 15 {
-			in := tally.OrderInput{Order: order.Order{
+			in := tally.Current{Order: order.Order{
 				ID: fmt.Sprint(random.IntN(12)), Address: addresses[random.IntN(3)], CreatedAt: time.Unix(random.Int64N(9)-4, 0),
 			}}
 			in.Deleted, in.Skipped = random.IntN(6) == 0, random.IntN(6) == 0
@@ -52,11 +52,15 @@ func TestTheIndexHoldsEachOrderThatCountsOnce(t *testing.T) {
 }
 
 // stateOf returns what a shard stores for an order.
-func stateOf(t *testing.T, in *tally.OrderInput) []byte {
+func stateOf(t *testing.T, in *tally.Current) []byte {
 	t.Helper()
 	var fold tally.Fold
-	fold.Reset(tally.Config{Shards: 1, Format: tally.NewestFormat})
-	fold.Order(in, &tally.Origin{})
+	fold.Reset(tally.Config{Shards: 1, Plan: tally.Plan{Tallies: []tally.Tally{{Table: tally.AddressTotals}}}})
+	row := tally.Row{OrderID: []byte(in.ID), Deleted: in.Deleted, Cells: tally.Cells(nil).WithOrder(&in.Order)}
+	if in.Skipped {
+		row.Cells = row.Cells.WithSkip()
+	}
+	fold.Add(&row)
 	changes, err := fold.Finish(nil) // which is not read while the tables are empty
 	check(t, err)
 	for table, message := range changes.Writes() {

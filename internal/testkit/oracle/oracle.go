@@ -1,8 +1,9 @@
-// Package oracle computes both results in the most naive way, for the product to be compared with.
+// Package oracle computes the built-in results in the most naive way, for the product to be compared with.
 package oracle
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -27,6 +28,7 @@ type Order struct {
 // Item is a valid record of the items topic.
 type Item struct {
 	OrderID, GoodsID, Cost string
+	Currency               string
 	Tombstone              bool
 	Replaces               bool
 	OrderUpdatedAt         time.Time
@@ -44,6 +46,8 @@ type Oracle struct {
 	Replaced, Stale int
 	// Zone, if set, adds the daily totals.
 	Zone *time.Location
+	// Currency is that of the records that name none.
+	Currency string
 
 	orders    map[string]Order
 	latest    map[string]time.Time // outlives deletes and untimed records
@@ -114,31 +118,16 @@ func (o *Oracle) AddRows(changes ...Row) {
 // Results adds everything up from scratch.
 func (o *Oracle) Results() Results {
 	results := NewResults()
-	all := maps.Clone(o.items)
-	for id, r := range o.orders {
-		all[id] = slices.Concat(all[id], r.Lines)
-	}
-	for _, r := range o.rows {
-		all[clean(r.OrderID)] = slices.Concat(all[clean(r.OrderID)], []Item{r})
-	}
-	for id, items := range all {
-		if len(items) == 0 {
-			continue
-		}
-		best := items[0]
-		for _, item := range items {
-			c := amount(item.Cost).Cmp(amount(best.Cost))
-			if c > 0 || c == 0 && clean(item.GoodsID) < clean(best.GoodsID) {
-				best = item
-			}
-		}
-		results.MaxCosts[id] = MaxCost{OrderID: id, GoodsID: clean(best.GoodsID), Cost: amount(best.Cost).String()}
-	}
+	o.addMaxCosts(results)
+	byAddress := map[string]map[string]Total{}
 	for _, r := range o.orders {
-		address := cmp.Or(clean(r.Address), "(none)")
-		results.Totals[address] = results.Totals[address].with(address, r)
+		address, currency := cmp.Or(clean(r.Address), "(none)"), cmp.Or(strings.ToUpper(r.Currency), o.Currency)
+		if byAddress[address] == nil {
+			byAddress[address] = map[string]Total{}
+		}
+		byAddress[address][currency] = byAddress[address][currency].with(address, r)
 		if o.Zone != nil {
-			day, currency := r.CreatedAt.In(o.Zone).Format(time.DateOnly), strings.ToUpper(r.Currency)
+			day := r.CreatedAt.In(o.Zone).Format(time.DateOnly)
 			if r.CreatedAt.IsZero() {
 				day = "(none)"
 			}
@@ -146,11 +135,66 @@ func (o *Oracle) Results() Results {
 			results.Days[key] = Day{day, currency, results.Days[key].with(address, r)}
 		}
 	}
+	for address, byCurrency := range byAddress {
+		results.Totals[address] = combine(address, byCurrency)
+	}
 	return results
 }
 
+func (o *Oracle) addMaxCosts(results Results) {
+	all := maps.Clone(o.items)
+	inOrders := func(id string, line Item) {
+		line.Currency = cmp.Or(line.Currency, o.orders[id].Currency)
+		all[id] = slices.Concat(all[id], []Item{line})
+	}
+	for id, r := range o.orders {
+		for _, line := range r.Lines {
+			inOrders(id, line)
+		}
+	}
+	for _, r := range o.rows {
+		inOrders(clean(r.OrderID), r)
+	}
+	for id, items := range all {
+		var named []string
+		for _, item := range items {
+			if item.Currency != "" {
+				named = append(named, strings.ToUpper(item.Currency))
+			}
+		}
+		currency := strings.ToUpper(o.orders[id].Currency)
+		if len(named) == 0 {
+			currency = o.Currency
+		} else if !slices.Contains(named, currency) {
+			currency = slices.Min(named)
+		}
+		items = slices.DeleteFunc(slices.Clone(items), func(item Item) bool { return item.Currency != "" && !strings.EqualFold(item.Currency, currency) })
+		if len(items) > 0 {
+			best := slices.MaxFunc(items, func(a, b Item) int {
+				return cmp.Or(amount(a.Cost).Cmp(amount(b.Cost)), strings.Compare(clean(b.GoodsID), clean(a.GoodsID)))
+			})
+			results.MaxCosts[id] = MaxCost{id, clean(best.GoodsID), amount(best.Cost).String(), currency}
+		}
+	}
+}
+
+// combine gives an address sums of its own only if it has one currency.
+func combine(address string, byCurrency map[string]Total) Total {
+	whole, parts := Total{Address: address}, []string(nil)
+	for _, currency := range slices.Sorted(maps.Keys(byCurrency)) {
+		t := byCurrency[currency]
+		if t.Currency = currency; len(byCurrency) == 1 {
+			return t
+		}
+		whole.Orders += t.Orders
+		parts = append(parts, fmt.Sprintf(`{"currency":%q,"total":%q,"orders":%d,"paid":%q,"refund":%q}`, currency, t.Total, t.Orders, t.Paid, t.Refund))
+	}
+	whole.Currencies = JSON("[" + strings.Join(parts, ",") + "]")
+	return whole
+}
+
 func (t Total) with(address string, r Order) Total {
-	return Total{address, add(t.Total, r.Total), t.Orders + 1, add(t.Paid, r.Paid), add(t.Refund, r.Refund)}
+	return Total{Address: address, Total: add(t.Total, r.Total), Orders: t.Orders + 1, Paid: add(t.Paid, r.Paid), Refund: add(t.Refund, r.Refund)}
 }
 
 func clean(s string) string { return norm.NFC.String(strings.TrimSpace(s)) }

@@ -43,7 +43,7 @@ func TestDearestItem(t *testing.T) {
 		Item{OrderID: "1", GoodsID: "b", Cost: "10"}, Item{OrderID: "1", GoodsID: "a", Cost: "10.00"},
 		Item{OrderID: "1", GoodsID: "A", Cost: "9.5"},
 	)
-	if got, want := o.Results().MaxCosts["1"], (MaxCost{"1", "a", "10"}); got != want {
+	if got, want := o.Results().MaxCosts["1"], (MaxCost{"1", "a", "10", ""}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -8,18 +8,31 @@ import (
 
 // MaxCost is a row of the max-cost result. Amounts are kept as printed, so that their form is compared too.
 type MaxCost struct {
-	OrderID string `json:"orderId"`
-	GoodsID string `json:"goodsId"`
-	Cost    string `json:"cost"`
+	OrderID  string `json:"orderId"`
+	GoodsID  string `json:"goodsId"`
+	Cost     string `json:"cost"`
+	Currency string `json:"currency"`
 }
 
 // Total is a row of the address-totals result.
 type Total struct {
-	Address string `json:"address"`
-	Total   string `json:"total"`
-	Orders  int64  `json:"orders"`
-	Paid    string `json:"paid"`
-	Refund  string `json:"refund"`
+	Address  string `json:"address"`
+	Total    string `json:"total"`
+	Orders   int64  `json:"orders"`
+	Paid     string `json:"paid"`
+	Refund   string `json:"refund"`
+	Currency string `json:"currency"`
+	// Currencies stands in the place of the sums where the orders are in several.
+	Currencies JSON `json:"currencies"`
+}
+
+// JSON is a value as it was written, which unlike a json.RawMessage can be compared with ==.
+type JSON string
+
+// UnmarshalJSON keeps the text.
+func (j *JSON) UnmarshalJSON(text []byte) error {
+	*j = JSON(text)
+	return nil
 }
 
 // Day is a row of the daily-totals result.

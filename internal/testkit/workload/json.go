@@ -60,6 +60,9 @@ func ItemJSON(r oracle.Item) []byte {
 	o.id("orderId", r.OrderID)
 	o.id("goodsId", r.GoodsID)
 	o.amount("cost", r.Cost)
+	if r.Currency != "" {
+		o.add("currency", quote(r.Currency))
+	}
 	if r.Replaces {
 		o.add("replaces", "true")
 	}

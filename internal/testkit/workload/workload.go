@@ -21,9 +21,9 @@ type Config struct {
 	// must be when one id's versions cross partitions: every version has an
 	// updatedAt of its own, and there are no tombstones.
 	AnyOrder bool
-	// Lines adds what needs format 2: orders with lines of their own, and items that replace earlier ones.
+	// Lines adds orders with lines of their own, and items that replace earlier ones.
 	Lines bool
-	// Days gives most orders a currency, and a created time near a midnight or a change of the clocks in DayZone.
+	// Days gives most orders and some items a currency, and a created time near a midnight or a change of the clocks in DayZone.
 	Days bool
 }
 
@@ -102,7 +102,9 @@ func (g *Generator) Items(n int) []oracle.Item {
 			r.Tombstone = true
 		} else {
 			line := g.line()
-			r.GoodsID, r.Cost = line.GoodsID, line.Cost
+			if r.GoodsID, r.Cost = line.GoodsID, line.Cost; g.Days {
+				r.Currency = g.pick("", "", "EUR", "JPY")
+			}
 			if g.Lines && !g.AnyOrder {
 				if r.Replaces = g.rand.IntN(6) == 0; g.rand.IntN(4) == 0 {
 					r.OrderUpdatedAt = g.time()

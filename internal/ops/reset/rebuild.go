@@ -1,4 +1,4 @@
-package pipeline
+package reset
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	kafkago "github.com/segmentio/kafka-go"
 
 	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/pipeline"
 )
 
 // spareSuffix makes the name under which an existing topic's successor is validated. No such topic is created.
@@ -20,9 +21,9 @@ var errNoSpare = errors.New("the spare name cannot be used")
 
 // inherit gives the plan the replication and the own settings of the topic that it replaces. What an unfinished reset
 // has noted comes first, since a topic of that name may be one that a client has created since.
-func (p *plan) inherit(ctx context.Context, client *kafka.Client, noted []kafka.TopicSpec, topics map[string]kafka.Topic) error {
+func inherit(ctx context.Context, client *kafka.Client, p *pipeline.Plan, noted []kafka.TopicSpec, topics map[string]kafka.Topic) error {
 	if i := slices.IndexFunc(noted, func(spec kafka.TopicSpec) bool { return spec.Name == p.Name }); i >= 0 {
-		p.Replication, p.Settings, p.deleted = noted[i].Replication, noted[i].Settings, true
+		p.Replication, p.Settings, p.Deleted = noted[i].Replication, noted[i].Settings, true
 		return nil
 	}
 	topic, exists := topics[p.Name]
@@ -40,7 +41,7 @@ func (p *plan) inherit(ctx context.Context, client *kafka.Client, noted []kafka.
 }
 
 // validateRebuild fails unless the cluster would delete the topics and create them again, as far as it can be asked.
-func validateRebuild(ctx context.Context, client *kafka.Client, plans []plan, log *slog.Logger) (specs []kafka.TopicSpec, err error) {
+func validateRebuild(ctx context.Context, client *kafka.Client, plans []pipeline.Plan, log *slog.Logger) (specs []kafka.TopicSpec, err error) {
 	// Kafka checks the right to create, then whether the name is free, and only then the rest.
 	validate := func(ctx context.Context, spec kafka.TopicSpec) (map[string]string, error) {
 		settings, err := client.ValidateTopic(ctx, spec)
@@ -55,10 +56,10 @@ func validateRebuild(ctx context.Context, client *kafka.Client, plans []plan, lo
 	}
 	var unchecked []string
 	for _, p := range plans {
-		spec, err := p.negotiate(ctx, validate)
+		spec, err := p.Negotiate(ctx, validate)
 		if errors.Is(err, errNoSpare) {
 			unchecked = append(unchecked, p.Name+spareSuffix)
-			spec, err = p.unvalidated(), checkReplication(ctx, client, p.TopicSpec)
+			spec, err = p.Unvalidated(), checkReplication(ctx, client, p.TopicSpec)
 		}
 		if err == nil {
 			err = client.ValidateDeletion(ctx, p.Name)
@@ -66,7 +67,7 @@ func validateRebuild(ctx context.Context, client *kafka.Client, plans []plan, lo
 		if err != nil {
 			return nil, fmt.Errorf("topic %s could not be replaced, so nothing was changed: %w", p.Name, err)
 		}
-		p.warnOfDropped(spec, log)
+		warnOfDropped(p, spec, log)
 		specs = append(specs, spec)
 	}
 	if unchecked != nil {
@@ -83,7 +84,7 @@ func checkReplication(ctx context.Context, client *kafka.Client, spec kafka.Topi
 	return err
 }
 
-func (p plan) warnOfDropped(spec kafka.TopicSpec, log *slog.Logger) {
+func warnOfDropped(p pipeline.Plan, spec kafka.TopicSpec, log *slog.Logger) {
 	for _, setting := range slices.Sorted(maps.Keys(p.Settings)) {
 		if spec.Settings[setting] != p.Settings[setting] {
 			log.Warn("a setting is not kept, since it would lose results or the cluster refuses it", "topic", p.Name, "setting", setting, "value", p.Settings[setting])
@@ -92,14 +93,15 @@ func (p plan) warnOfDropped(spec kafka.TopicSpec, log *slog.Logger) {
 }
 
 // rebuild creates the topics that a reset has deleted.
-func rebuild(ctx context.Context, client *kafka.Client, names Names, specs []kafka.TopicSpec, log *slog.Logger) error {
+func rebuild(ctx context.Context, client *kafka.Client, names pipeline.Names, specs []kafka.TopicSpec, log *slog.Logger) error {
 	for _, spec := range specs {
 		err := restore(ctx, client, spec)
-		if refusedShape(err) {
+		if pipeline.RefusedShape(err) {
 			// It could not be validated. Each attempt is a real one now, since a client may have taken the name.
-			p := plan{TopicSpec: spec, rules: names.rules(spec.Name, 0), deleted: true}
-			if spec, err = p.negotiate(ctx, client.ReplaceTopic); err == nil {
-				p.warnOfDropped(spec, log)
+			p := pipeline.NewPlan(names, spec.Name, spec.Partitions, pipeline.TopicOptions{})
+			p.TopicSpec, p.Deleted = spec, true
+			if spec, err = p.Negotiate(ctx, client.ReplaceTopic); err == nil {
+				warnOfDropped(p, spec, log)
 				_, err = client.ReplaceTopic(ctx, spec)
 			}
 		}

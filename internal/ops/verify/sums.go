@@ -1,0 +1,148 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/ordertally/ordertally/internal/spill"
+	"github.com/ordertally/ordertally/internal/tally"
+)
+
+// mostSums is how many are kept in memory before they join the sorter as parts.
+const mostSums = 50_000
+
+// sums adds up the orders that count, for one tally. The sorter also holds the values of the tally's topic.
+type sums struct {
+	spill.Sorter
+	tally.Tally
+	currency string // of the orders that name none
+	parts    map[group]sum
+}
+
+type group struct{ key, currency string }
+
+// sum is a number of orders, and then each of the tally's sums.
+type sum []decimal.Decimal
+
+func (s sum) plus(other sum) sum {
+	if s == nil {
+		return other
+	}
+	for i := range s {
+		if !other[i].IsZero() {
+			s[i] = s[i].Add(other[i])
+		}
+	}
+	return s
+}
+
+func (s sum) figures() (figures []string) {
+	for _, figure := range s {
+		figures = append(figures, figure.String())
+	}
+	return figures
+}
+
+// layouts gives how each period is written, but for the week.
+var layouts = map[string]string{"hour": "2006-01-02T15:00-07:00", "day": time.DateOnly, "month": "2006-01", "year": "2006", "week": ""}
+
+// groupOf is this package's own way from an order to its group.
+func (s *sums) groupOf(e event) group {
+	currency := cmp.Or(string(e.Cells.Get(tally.Currency)), s.currency)
+	var values [][]byte
+	for _, name := range s.Table.Tally.By {
+		value := cmp.Or(string(e.Cells.Get(tally.TextField(name))), tally.None)
+		if layout, isPeriod := layouts[name]; isPeriod {
+			value = periodOf(e.Cells.Time(tally.CreatedAt), s.Zone, layout)
+		} else if name == "currency" {
+			value = currency
+		}
+		values = append(values, []byte(value))
+	}
+	return group{string(s.AppendKey(nil, values)), currency}
+}
+
+func periodOf(created time.Time, zone *time.Location, layout string) string {
+	switch local := created.In(zone); {
+	case created.IsZero() || local.Year() < 0 || local.Year() > 9999:
+		return tally.None
+	case layout == "":
+		year, week := local.ISOWeek()
+		return fmt.Sprintf("%04d-W%02d", year, week)
+	default:
+		return local.Format(layout)
+	}
+}
+
+func (s *sums) count(id string, last outcome) {
+	if moving := last.moving(); moving || !last.certain {
+		doubt := append([]byte{isOpen}, id...)
+		if moving {
+			doubt[0] = isMoving
+		}
+		for _, e := range append(last.events, last.event) {
+			if !e.Deleted {
+				s.Add(s.groupOf(e).key, doubt)
+			}
+		}
+	}
+	if last.Counts() {
+		figures := sum{decimal.New(1, 0)}
+		for _, name := range s.Table.Tally.Sum {
+			figures = append(figures, last.Cells.Amount(tally.AmountField(name)).Decimal())
+		}
+		group := s.groupOf(last.event)
+		s.parts[group] = s.parts[group].plus(figures)
+	}
+	if len(s.parts) >= mostSums {
+		s.flush()
+	}
+}
+
+func (s *sums) flush() {
+	for group, part := range s.parts {
+		s.Add(group.key, fmt.Appendf([]byte{isSum}, "%s|%s", strings.Join(part.figures(), " "), group.currency))
+	}
+	clear(s.parts)
+}
+
+func (s *sums) compare(ctx context.Context, progress func(done, total int64), into *Comparison) error {
+	s.flush()
+	return s.Groups(ctx, progress, func(key string, values iter.Seq[[]byte]) error {
+		var got string
+		var want expected
+		totals := map[string]sum{} // by currency
+		for value := range values {
+			switch text := string(value[1:]); value[0] {
+			case isResult:
+				got = text
+			case isOpen:
+				want.open = cmp.Or(want.open, text)
+			case isMoving:
+				want.moving = true
+			case isSum:
+				figures, currency, _ := strings.Cut(text, "|")
+				var part sum
+				for figure := range strings.FieldsSeq(figures) {
+					part = append(part, decimal.RequireFromString(figure))
+				}
+				totals[currency] = totals[currency].plus(part)
+			}
+		}
+		var described []string
+		for _, currency := range slices.Sorted(maps.Keys(totals)) {
+			described = append(described, describeSums(s.Table, currency, totals[currency].figures()))
+		}
+		want.value = strings.Join(described, "; ")
+		into.add(key, got, want)
+		return nil
+	})
+}

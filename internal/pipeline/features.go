@@ -1,0 +1,51 @@
+package pipeline
+
+import (
+	"cmp"
+
+	"github.com/ordertally/ordertally/internal/tally"
+)
+
+// Features say what a pipeline computes. They are fixed when it is created or reset.
+type Features struct {
+	// Format is that of the state, which an aggregator must be of too.
+	Format int `json:"format"`
+
+	// Currency is the only one that records may name, and that of those which name none. It may be blank.
+	Currency string `json:"currency,omitempty"`
+	Source   Source `json:"source,omitzero"`
+	// Daily is the pipeline's zone, which gives it the built-in tallies by time. It may be blank.
+	Daily string `json:"daily,omitempty"`
+	// Tallies are the pipeline's own.
+	Tallies []tally.Declaration `json:"tallies,omitempty"`
+	// Registry is the URL of the schema registry, for an aggregator that is given none.
+	Registry string `json:"registry,omitempty"`
+	// Restored says that the generation began with a backup, so its input is not all that it holds.
+	Restored bool `json:"restored,omitempty"`
+}
+
+// Source is a source file, and what it says of the input topics.
+type Source struct {
+	Text   string `json:"text"`             // in its one form
+	Orders bool   `json:"orders,omitempty"` // that topic is another system's
+	Items  bool   `json:"items,omitempty"`
+	Rows   bool   `json:"rows,omitempty"` // each message of the items topic is a whole row
+}
+
+// With returns the features of a new generation: these, but for what the options change.
+func (f Features) With(options Options) Features {
+	f.Format, f.Currency, f.Registry = tally.Format, cmp.Or(options.Currency, f.Currency), cmp.Or(options.Registry, f.Registry)
+	if options.Source != nil {
+		f.Source = *options.Source
+	}
+	if options.Daily != nil {
+		f.Daily = *options.Daily
+	}
+	if options.Tallies != nil {
+		f.Tallies = tally.NumberTallies(options.Tallies)
+	}
+	return f
+}
+
+// Tables returns the tables of a pipeline with these features.
+func (f Features) Tables() ([]*tally.Table, error) { return tally.TablesOf(f.Daily, f.Tallies) }

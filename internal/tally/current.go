@@ -1,0 +1,55 @@
+package tally
+
+import (
+	"cmp"
+
+	"github.com/ordertally/ordertally/pkg/order"
+)
+
+// Current is an order as the state holds it, without its lines.
+type Current struct {
+	order.Order
+	Skipped bool
+
+	offsets string
+}
+
+// Counts reports whether the order is in the results.
+func (c *Current) Counts() bool { return !c.Deleted && !c.Skipped }
+
+// Period returns the period that the order counts under in a tally by time, or None if it is in no such tally.
+func (c *Current) Period(t *Table) string {
+	o := record{offsets: []byte(c.offsets)}
+	offset, counted := o.offset(t)
+	for _, by := range t.by {
+		if by.period != nil && counted {
+			return string(by.period.append(nil, c.CreatedAt, offset))
+		}
+	}
+	return None
+}
+
+// DecodeOrder reads a value of Orders. An order of which only lines are known reads as deleted, and so does a
+// superseded value.
+func DecodeOrder(id string, value []byte) (Current, error) {
+	c := Current{Order: order.Order{ID: id, Deleted: true}}
+	if Superseded(value) {
+		return c, nil
+	}
+	var room [4]Row
+	o, err := decodeRecord(nil, value, room[:0])
+	head := o.head()
+	if err != nil || head == nil {
+		return c, err
+	}
+	if c.UpdatedAt = head.UpdatedAt; head.Deleted {
+		return c, nil
+	}
+	var v values
+	v.read(head.Cells)
+	c.Deleted, c.Skipped, c.offsets = false, !head.Counts(), string(o.offsets)
+	c.Address, c.Currency = cmp.Or(string(v.get(Address)), order.NoAddress), string(v.get(Currency))
+	c.Total, c.Paid, c.Refund = amountOf(v.get(Total)), amountOf(v.get(Paid)), amountOf(v.get(Refund))
+	c.CreatedAt = timeOf(v.get(CreatedAt))
+	return c, nil
+}

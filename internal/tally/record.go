@@ -1,0 +1,141 @@
+package tally
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/ordertally/ordertally/internal/wire"
+)
+
+// record is all that an order's home knows of it. It is one value of Orders, so a step looks an order up once.
+//
+//	format, kindOrder
+//	offsets   a text: for each tally by time, its table's id and the zone's offset from UTC at the order's created time
+//	apart     a number: how many of the order's parts are stored in Parts
+//	parts     rows, in order of section and key
+//
+// The offsets are stored because the order's money must leave the period that it went into, even on an aggregator
+// whose rules for the zone are newer.
+type record struct {
+	id      []byte
+	offsets []byte
+	apart   int64
+	parts   []Row
+}
+
+// read adds what a value of Orders holds. The record's bytes are parts of the value's.
+func (o *record) read(value []byte) error {
+	kind, from, err := open(value)
+	if err != nil {
+		return err
+	}
+	o.offsets, o.apart = from.Text(), from.Number()
+	for len(from.Rest) > 0 {
+		o.parts = append(o.parts, Row{})
+		o.parts[len(o.parts)-1].read(&from)
+	}
+	if from.Failed || kind != kindOrder {
+		return errUnreadable
+	}
+	return nil
+}
+
+// decodeRecord is read for a value that comes from Kafka.
+func decodeRecord(id, value []byte, room []Row) (record, error) {
+	o := record{id: id, parts: room}
+	err := o.read(value)
+	for i := range o.parts {
+		if !o.parts[i].Cells.whole(true) {
+			return o, errUnreadable
+		}
+	}
+	return o, err
+}
+
+// append gives nil for a record that holds nothing.
+func (o *record) append(dst []byte) []byte {
+	if len(o.parts) == 0 && o.apart == 0 {
+		return nil
+	}
+	dst = wire.AppendNumber(wire.AppendText(append(dst, Format, kindOrder), o.offsets), o.apart)
+	for i := range o.parts {
+		dst = o.parts[i].append(dst, o.parts[i].Key, nil)
+	}
+	return dst
+}
+
+func compareParts(a, b *Row) int {
+	return cmp.Or(cmp.Compare(a.Section, b.Section), bytes.Compare(a.Key, b.Key))
+}
+
+// find returns where the part with a row's section and key is, or would be.
+func find(parts []Row, row *Row) (place int, found bool) {
+	for place = range parts {
+		if sign := compareParts(&parts[place], row); sign >= 0 {
+			return place, sign == 0
+		}
+	}
+	return len(parts), false
+}
+
+// put sets a part, or takes it out if it is not to be remembered.
+func put(parts []Row, row *Row) []Row {
+	switch place, found := find(parts, row); {
+	case found && row.remembered():
+		parts[place] = *row
+	case found:
+		return slices.Delete(parts, place, place+1)
+	case row.remembered():
+		return slices.Insert(parts, place, *row)
+	}
+	return parts
+}
+
+// section returns the parts of one section, and where they begin.
+func (o *record) section(s Section) (parts []Row, start int) {
+	for start < len(o.parts) && o.parts[start].Section < s {
+		start++
+	}
+	end := start
+	for end < len(o.parts) && o.parts[end].Section == s {
+		end++
+	}
+	return o.parts[start:end:end], start
+}
+
+// head returns the order's current version, or nil.
+func (o *record) head() *Row {
+	if len(o.parts) > 0 && o.parts[0].Section == Head {
+		return &o.parts[0]
+	}
+	return nil
+}
+
+// counted returns the order's cells, if it counts.
+func (o *record) counted() (cells Cells, counts bool) {
+	if head := o.head(); head != nil && head.Counts() {
+		return head.Cells, true
+	}
+	return nil, false
+}
+
+// holdsLines reports whether the record has anything that max cost depends on.
+func (o *record) holdsLines() bool {
+	for i := range o.parts {
+		if o.parts[i].Section != Head || o.parts[i].Cells.Has(Line) {
+			return true
+		}
+	}
+	return false
+}
+
+// offset returns the zone's offset that is stored for a tally, in seconds.
+func (o *record) offset(t *Table) (seconds int64, stored bool) {
+	for from := (wire.Reader{Rest: o.offsets}); len(from.Rest) > 0; {
+		if id, offset := from.Byte(), from.Number(); id == t.ID {
+			return offset, true
+		}
+	}
+	return 0, false
+}
