@@ -56,7 +56,7 @@ func TestReleasedExamplesWorkWithANewPipeline(t *testing.T) {
 
 func TestReleasedExamplesCompileAgainstTodaysPackages(t *testing.T) {
 	t.Parallel()
-	source := binaries.ReleaseSource(t)
+	source := binaries.Format1.Source(t)
 	current(t) // tells the test cache that the outcome depends on pkg/
 	for _, example := range []string{"producer", "consumer"} {
 		// A file that is named outright takes its imports from the working folder's module.
@@ -66,7 +66,7 @@ func TestReleasedExamplesCompileAgainstTodaysPackages(t *testing.T) {
 
 func TestPublicAPIHasNoBreak(t *testing.T) {
 	t.Parallel()
-	source, root := binaries.ReleaseSource(t), checkout.Path(t, ".")
+	source, root := binaries.Format1.Source(t), checkout.Path(t, ".")
 	current(t) // tells the test cache that the outcome depends on pkg/
 	apidiff := strings.TrimSpace(run(t, root, "go", "tool", "-n", "apidiff"))
 	for _, pkg := range []string{"pkg/order", "pkg/stream"} {

@@ -34,7 +34,7 @@ const shards = 3
 type build func(testing.TB) string
 
 var (
-	released build = binaries.ReleaseDir
+	released build = binaries.Format1.Dir
 	current  build = binaries.Dir
 	killable build = binaries.FailpointsDir
 )

@@ -10,46 +10,53 @@ import (
 	"github.com/ordertally/ordertally/internal/testkit/checkout"
 )
 
-const releasedCommit = "b5801c1"
+// Release is the commit of an earlier release.
+type Release string
+
+// The releases, by the newest format that each stores.
+const (
+	Format1 Release = "b5801c1"
+	Format2 Release = "619e7ab"
+)
 
 var releasing sync.Mutex
 
-// ReleaseSource returns a folder that holds the released commit's files.
-func ReleaseSource(t testing.TB) string {
+// Source returns a folder that holds the release's files.
+func (r Release) Source(t testing.TB) string {
 	t.Helper()
-	return filepath.Join(release(t), "src")
+	return filepath.Join(r.folder(t), "src")
 }
 
-// ReleaseDir returns the folder of the release's commands, and of its Go examples, producer and consumer.
-func ReleaseDir(t testing.TB) string {
+// Dir returns the folder of the release's commands, and of its Go examples, producer and consumer.
+func (r Release) Dir(t testing.TB) string {
 	t.Helper()
-	return filepath.Join(release(t), "bin")
+	return filepath.Join(r.folder(t), "bin")
 }
 
-// release builds the released commit from git history, unless an earlier run has.
-func release(t testing.TB) string {
+// folder builds the release from git history, unless an earlier run has.
+func (r Release) folder(t testing.TB) string {
 	t.Helper()
 	releasing.Lock()
 	defer releasing.Unlock()
-	root, dir := checkout.Path(t, "."), checkout.Path(t, ".cache/release-"+releasedCommit)
+	root, dir := checkout.Path(t, "."), checkout.Path(t, ".cache/release-"+string(r))
 	if exists(dir) {
 		return dir
 	}
-	if err := runIn(root, exec.Command("git", "cat-file", "-e", releasedCommit+"^{commit}")); err != nil {
+	if err := runIn(root, exec.Command("git", "cat-file", "-e", string(r)+"^{commit}")); err != nil {
 		// As in package checkout: in CI a skip would pass unnoticed.
 		if os.Getenv("CI") == "true" {
 			t.Fatalf("git history lacks the release: %v", err)
 		}
 		t.Skipf("git history lacks the release: %v", err)
 	}
-	if err := buildRelease(root, dir); err != nil {
+	if err := r.build(root, dir); err != nil {
 		t.Fatal(err)
 	}
 	return dir
 }
 
-// buildRelease works beside dir and then renames, so that an interrupted build is never reused.
-func buildRelease(root, dir string) error {
+// build works beside dir and then renames, so that an interrupted build is never reused.
+func (r Release) build(root, dir string) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o750); err != nil {
 		return err
 	}
@@ -59,7 +66,7 @@ func buildRelease(root, dir string) error {
 	}
 	defer func() { _ = os.RemoveAll(draft) }()
 	archive := filepath.Join(draft, "src.tar")
-	if err := runIn(root, exec.Command("git", "archive", "--prefix=src/", "--output="+archive, releasedCommit)); err != nil {
+	if err := runIn(root, exec.Command("git", "archive", "--prefix=src/", "--output="+archive, string(r))); err != nil {
 		return err
 	}
 	if err := runIn(draft, exec.Command("tar", "-xf", archive)); err != nil {
