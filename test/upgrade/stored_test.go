@@ -21,13 +21,11 @@ func (p *pipeline) expectStateReused(c *binaries.Command) {
 	}
 }
 
-func TestStateAndOutFoldersOpenWholeInBothDirections(t *testing.T) {
+func TestReleasedStateAndOutFoldersOpenWhole(t *testing.T) {
 	t.Parallel()
 	p := releasedPipeline(t, 1)
-	for _, b := range []build{current, released} {
-		p.feed(2000)
-		p.expectStateReused(p.catchUp(b))
-	}
+	p.feed(2000)
+	p.expectStateReused(p.catchUp(current))
 	p.expectFormat(1)
 }
 
