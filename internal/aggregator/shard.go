@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
@@ -61,18 +63,19 @@ func (s *shard) run(ctx context.Context) (err error) {
 		}
 	}()
 	s.stepBytes, s.source = largestStep, source.NewReader(s.rules)
+	pauses := backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 2, MaxInterval: 2 * time.Second}
 	for pause := time.Duration(0); kafka.Sleep(ctx, pause) == nil; {
 		began := time.Now()
 		err := s.serve(ctx)
 		if s.running.Swap(false) { // it got to work, so this is no repeat of the last failure
 			s.damageSeen = 0
 			if time.Since(began) > 5*time.Second {
-				pause = 0
+				pauses.Reset()
 			}
 		}
 		s.failure.set(err)
 		err = s.diagnose(ctx, err)
-		pause = min(2*pause+50*time.Millisecond, 2*time.Second)
+		pause = pauses.NextBackOff()
 
 		_, diskFailed := errors.AsType[*store.Error](err)
 		switch {
@@ -92,6 +95,7 @@ func (s *shard) run(ctx context.Context) (err error) {
 		case errors.Is(err, errElection):
 			s.log.Info("checking the shard again", "reason", err)
 		case errors.Is(err, errNotAssigned):
+			pauses.Reset()
 			pause = 100 * time.Millisecond
 		case source.Away(err):
 			s.log.Warn("held up", "error", err)

@@ -27,18 +27,16 @@ const (
 	fieldDeleted
 	fieldGoodsID
 	fieldCost
-	fieldOrders
 	fieldItems
 	fieldRewritten
 	fieldReplaces
 	fieldOrderUpdatedAt
-	fieldDay
 	fieldCount
 )
 
 var fieldNames = [fieldCount]string{
 	"orderId", "total", "address", "paid", "refund", "currency", "createdAt", "paidAt", "updatedAt", "deleted",
-	"goodsId", "cost", "orders", "items", "__deleted", "replaces", "orderUpdatedAt", "day",
+	"goodsId", "cost", "items", "__deleted", "replaces", "orderUpdatedAt",
 }
 
 func (f field) String() string { return fieldNames[f] }
@@ -79,7 +77,6 @@ var (
 	orderLayout = layoutOf(fieldOrderID, fieldTotal, fieldAddress, fieldPaid, fieldRefund, fieldCurrency, fieldCreatedAt, fieldPaidAt, fieldUpdatedAt)
 	itemLayout  = layoutOf(fieldOrderID, fieldGoodsID, fieldCost, fieldCurrency)
 	lineLayout  = layoutOf(fieldGoodsID, fieldCost)
-	totalLayout = layoutOf(fieldAddress, fieldTotal, fieldOrders, fieldPaid, fieldRefund)
 )
 
 // scan passes the next value, and reports whether it is an object.
@@ -188,13 +185,6 @@ func (m *members) amount(f field) Amount {
 	}
 	a, err := parseGeneral(string(text))
 	if err != nil {
-		m.fail(f, err)
-	}
-	return a
-}
-
-func (m *members) sum(f field) (a Amount) {
-	if err := a.UnmarshalText(m.literal(f, nil)); err != nil {
 		m.fail(f, err)
 	}
 	return a
