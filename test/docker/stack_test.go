@@ -158,7 +158,7 @@ func readResults(dir string) (oracle.Results, error) {
 		if err != nil {
 			return results, err
 		}
-		results.Totals[row[0]] = oracle.Total{Address: row[0], Total: row[1], Orders: orders, Paid: row[3], Refund: row[4]}
+		results.Totals[row[0]] = oracle.Total{Address: row[0], Total: row[1], Orders: orders, Paid: row[3], Refund: row[4], Currency: row[5]}
 	}
 	return results, errors.Join(costsErr, totalsErr)
 }

@@ -84,7 +84,7 @@ func render(format string, results oracle.Results) map[string]resultFile {
 	switch format {
 	case "csv":
 		costs.WriteString("order_id,goods_id,cost\n")
-		totals.WriteString("address,total,orders,paid,refund\n")
+		totals.WriteString("address,total,orders,paid,refund,currency\n")
 	case "hadoop":
 		names = [2]string{"max-cost/part-r-00000", "address-totals/part-r-00000"}
 	}
@@ -103,7 +103,7 @@ func render(format string, results oracle.Results) map[string]resultFile {
 		r := results.Totals[key]
 		switch format {
 		case "csv":
-			totals.WriteString(csvLine(r.Address, r.Total, strconv.FormatInt(r.Orders, 10), r.Paid, r.Refund))
+			totals.WriteString(csvLine(r.Address, r.Total, strconv.FormatInt(r.Orders, 10), r.Paid, r.Refund, r.Currency))
 		case "jsonl":
 			totals.WriteString(jsonLine(r))
 		case "hadoop":

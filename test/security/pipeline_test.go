@@ -126,7 +126,7 @@ func (p *pipeline) tally(producer, aggregator, consumer access) {
 
 	for name, want := range map[string]string{
 		"max-cost.csv":       "order_id,goods_id,cost\n1,ink,7.25\n",
-		"address-totals.csv": "address,total,orders,paid,refund\nnorth,10.35,2,10.1,0\n",
+		"address-totals.csv": "address,total,orders,paid,refund,currency\nnorth,10.35,2,10.1,0,\n",
 	} {
 		got, err := os.ReadFile(filepath.Join(p.shell.Dir, "out", name))
 		must(t, err)

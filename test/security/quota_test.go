@@ -48,7 +48,7 @@ func (p *pipeline) expectOrders(n int) {
 	p.t.Helper()
 	got, err := os.ReadFile(filepath.Join(p.shell.Dir, "out", "address-totals.csv"))
 	must(p.t, err)
-	if want := fmt.Sprintf("address,total,orders,paid,refund\nnorth,%d,%d,%[1]d,0\n", n*5/4, n); string(got) != want {
+	if want := fmt.Sprintf("address,total,orders,paid,refund,currency\nnorth,%d,%d,%[1]d,0,\n", n*5/4, n); string(got) != want {
 		p.t.Errorf("the totals are %q, want %q", got, want)
 	}
 }

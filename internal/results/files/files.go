@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/results/view"
@@ -37,16 +38,19 @@ type file struct {
 	result  string
 	name    string             // within the folder, with slashes
 	marker  string             // an empty file that goes with it, if the format has one
+	columns string             // as the manifest lists them
 	offsets map[string][]int64 // by topic
 	encode  func(context.Context, io.Writer) (rows int64, err error)
 }
 
-// eachRow passes each value of a result to visit, with its cells, and returns how many there were.
-func eachRow(ctx context.Context, result view.Result, visit func(value []byte, cells [][]byte) error) (count int64, err error) {
-	const rowsBetweenChecks = 4096
+// eachRow passes the cells of each group and currency to visit, and returns how many such rows there were. With them
+// comes the topic's value, or nil if that value holds other rows too.
+func eachRow(ctx context.Context, result view.Result, visit func(value []byte, cells [][]byte) error) (int64, error) {
+	const valuesBetweenChecks = 4096
+	var values, rows int64
 	var cells [][]byte
 	for value, err := range result.Values {
-		if err == nil && count%rowsBetweenChecks == 0 {
+		if err == nil && values%valuesBetweenChecks == 0 {
 			err = ctx.Err()
 		}
 		if err == nil {
@@ -55,10 +59,16 @@ func eachRow(ctx context.Context, result view.Result, visit func(value []byte, c
 		if err != nil {
 			return 0, fmt.Errorf("read %s: %w", result.Name, err)
 		}
-		if err := visit(value, cells); err != nil {
-			return 0, err
+		if len(cells) > len(result.Columns) {
+			value = nil
 		}
-		count++
+		for row := range slices.Chunk(cells, len(result.Columns)) {
+			if err := visit(value, row); err != nil {
+				return 0, err
+			}
+			rows++
+		}
+		values++
 	}
-	return count, nil
+	return rows, nil
 }

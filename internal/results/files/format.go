@@ -3,12 +3,12 @@ package files
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"strings"
 
+	"github.com/ordertally/ordertally/internal/jsonscan"
 	"github.com/ordertally/ordertally/internal/results/view"
 	"github.com/ordertally/ordertally/internal/tally"
 )
@@ -28,26 +28,34 @@ const (
 type layout struct {
 	suffix, marker string
 	headed         bool
-	appendRow      func(dst []byte, table *tally.Table, value []byte, cells [][]byte) []byte
+	encoderFor     func(context.Context, view.Result) (rowEncoder, error)
 }
 
+// rowEncoder appends what [eachRow] passes on as a line, without its end.
+type rowEncoder func(dst []byte, table *tally.Table, value []byte, cells [][]byte) []byte
+
 var layouts = map[Format]layout{
-	CSV:    {suffix: ".csv", headed: true, appendRow: csvRow},
-	JSONL:  {suffix: ".jsonl", appendRow: func(dst []byte, _ *tally.Table, value []byte, _ [][]byte) []byte { return append(dst, value...) }},
-	Hadoop: {suffix: "/part-r-00000", marker: "/_SUCCESS", appendRow: hadoopRow},
+	CSV:    {suffix: ".csv", headed: true, encoderFor: always(csvRow)},
+	JSONL:  {suffix: ".jsonl", encoderFor: always(jsonRow)},
+	Hadoop: {suffix: "/part-r-00000", marker: "/_SUCCESS", encoderFor: hadoopEncoder},
+}
+
+func always(encoder rowEncoder) func(context.Context, view.Result) (rowEncoder, error) {
+	return func(context.Context, view.Result) (rowEncoder, error) { return encoder, nil }
 }
 
 func (f Format) files(results []view.Result) (files []file, err error) {
 	l, known := layouts[f]
 	if f == XLSX {
-		return []file{workbook(results)}, nil
+		return []file{workbook(results, rowsOfASheet)}, nil
 	} else if !known {
 		return nil, fmt.Errorf("%q is not a format: choose csv, jsonl, xlsx or hadoop", f)
 	}
 	for _, r := range results {
 		next := file{
-			result: r.Name, name: r.Name + l.suffix, offsets: map[string][]int64{r.Topic: r.Offsets},
-			encode: func(ctx context.Context, w io.Writer) (int64, error) { return l.encode(ctx, w, r) },
+			result: r.Name, name: r.Name + l.suffix, columns: strings.Join(r.Header(), ","),
+			offsets: map[string][]int64{r.Topic: r.Offsets},
+			encode:  func(ctx context.Context, w io.Writer) (int64, error) { return l.encode(ctx, w, r) },
 		}
 		if l.marker != "" {
 			next.marker = r.Name + l.marker
@@ -58,12 +66,16 @@ func (f Format) files(results []view.Result) (files []file, err error) {
 }
 
 func (l layout) encode(ctx context.Context, w io.Writer, result view.Result) (int64, error) {
+	appendRow, err := l.encoderFor(ctx, result)
+	if err != nil {
+		return 0, err
+	}
 	out := bufio.NewWriterSize(w, 64<<10)
 	if l.headed {
 		_, _ = out.WriteString(strings.Join(result.Header(), ",") + "\n") // a failure comes back from the next write or the flush
 	}
 	count, err := eachRow(ctx, result, func(value []byte, cells [][]byte) error {
-		_, err := out.Write(append(l.appendRow(out.AvailableBuffer(), result.Table, value, cells), '\n'))
+		_, err := out.Write(append(appendRow(out.AvailableBuffer(), result.Table, value, cells), '\n'))
 		return err
 	})
 	if err != nil {
@@ -95,24 +107,24 @@ func AppendCSVText(dst, text []byte) []byte {
 	return append(append(append(dst, '"'), bytes.ReplaceAll(text, []byte(`"`), []byte(`""`))...), '"')
 }
 
-var (
-	// hadoopLeads holds what comes before each column that the MapReduce job wrote, where that is not just a tab.
-	hadoopLeads   = map[*tally.Table][]string{tally.AddressTotals: {"", "\t\t 成交总金额：", "\t 成交总单数："}}
-	hadoopEscapes = strings.NewReplacer("\t", `\t`, "\n", `\n`, "\r", `\r`, `\`, `\\`)
-)
-
-func hadoopRow(dst []byte, table *tally.Table, _ []byte, cells [][]byte) []byte {
-	leads := hadoopLeads[table]
-	for i, cell := range cells[:cmp.Or(len(leads), len(cells))] {
-		if leads != nil {
-			dst = append(dst, leads[i]...)
-		} else if i > 0 {
-			dst = append(dst, '\t')
-		}
-		dst = append(dst, hadoopEscapes.Replace(string(cell))...)
-		if table.Columns[i].Kind == tally.Money && bytes.IndexByte(cell, '.') < 0 {
-			dst = append(dst, ".0"...)
-		}
+// jsonRow appends the topic's value. A row that shares its value with other currencies is written as the topic would
+// have it if the group had only that currency.
+func jsonRow(dst []byte, table *tally.Table, value []byte, cells [][]byte) []byte {
+	if value != nil {
+		return append(dst, value...)
 	}
-	return dst
+	before := byte('{')
+	for i, column := range table.Columns {
+		if i == table.CurrencyColumn && len(cells[i]) == 0 {
+			continue
+		}
+		dst = append(jsonscan.AppendString(append(dst, before), []byte(column.Member)), ':')
+		if column.Kind == tally.Count {
+			dst = append(dst, cells[i]...)
+		} else {
+			dst = jsonscan.AppendString(dst, cells[i])
+		}
+		before = ','
+	}
+	return append(dst, '}')
 }

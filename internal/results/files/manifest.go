@@ -30,6 +30,8 @@ type entry struct {
 	SHA256 string `json:"sha256"`
 	Bytes  int64  `json:"bytes"`
 	Rows   int64  `json:"rows"`
+	// Columns tells a file that was written with other columns from a current one at the same offsets.
+	Columns string `json:"columns"`
 }
 
 // readManifest returns the zero manifest for a folder that has none.
@@ -56,7 +58,7 @@ func manifestAt(path string) (manifest, error) {
 	return m, nil
 }
 
-// intact returns f's entry if the folder holds f as the manifest describes it.
+// intact returns f's entry if the folder holds f as the manifest describes it, and with f's columns.
 func (m manifest) intact(dir string, f file) (entry, bool) {
 	if f.marker != "" {
 		if _, err := os.Stat(filepath.Join(dir, f.marker)); err != nil {
@@ -65,7 +67,7 @@ func (m manifest) intact(dir string, f file) (entry, bool) {
 	}
 	for _, e := range m.Files {
 		if e.Name == f.name {
-			return e, e.matches(filepath.Join(dir, f.name))
+			return e, e.Columns == f.columns && e.matches(filepath.Join(dir, f.name))
 		}
 	}
 	return entry{}, false

@@ -12,13 +12,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/ordertally/ordertally/internal/failpoint"
 	"github.com/ordertally/ordertally/internal/results/view"
-	"github.com/ordertally/ordertally/internal/tally"
 )
 
 // ErrBehind means that a result was not written although the folder needs it, because the folder is ahead of the
@@ -80,24 +80,37 @@ func write(ctx context.Context, dir string, format Format, source Source) error 
 	return behind
 }
 
-// removeDropped removes the daily totals once a reset has taken them away, or they would pass for current. A file of
-// that name which the manifest does not list is somebody else's.
+// removeDropped removes the files of results that a reset has taken away, or they would pass for current. A file that
+// the manifest does not list is somebody else's.
 func (s Source) removeDropped(dir string, old manifest) error {
-	l, name := layouts[old.Format], tally.DailyTotals.Name
-	if slices.ContainsFunc(s.Results, func(r view.Result) bool { return r.Table == tally.DailyTotals }) ||
-		!slices.ContainsFunc(old.Files, func(e entry) bool { return e.Name == name+l.suffix }) {
+	l, fileForEachResult := layouts[old.Format]
+	if !fileForEachResult {
 		return nil
 	}
+	for _, e := range old.Files {
+		name, ours := strings.CutSuffix(e.Name, l.suffix)
+		ours = ours && filepath.IsLocal(name) // an edited manifest must not lead out of the folder
+		if ours && !slices.ContainsFunc(s.Results, func(r view.Result) bool { return r.Name == name }) {
+			if err := l.remove(filepath.Join(dir, name)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// remove removes the files of the result whose path, without the layout's suffix, is given.
+func (l layout) remove(path string) error {
 	for _, ending := range []string{l.marker, l.suffix} {
 		if ending == "" {
 			continue
 		}
-		if err := os.Remove(filepath.Join(dir, name+ending)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := os.Remove(path + ending); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
 	if l.marker != "" {
-		_ = os.Remove(filepath.Join(dir, name)) // the folder stays if it holds anything else
+		_ = os.Remove(path) // the folder stays if it holds anything else
 	}
 	return nil
 }
@@ -137,7 +150,7 @@ func plan(dir string, old manifest, next *manifest, files []file, fresh bool) (d
 		}
 		if !good && !isBehind {
 			due = append(due, f)
-			next.Files = append(next.Files, entry{Name: f.name})
+			next.Files = append(next.Files, entry{Name: f.name, Columns: f.columns})
 			for topic, offsets := range f.offsets {
 				next.Offsets[topic] = append([]int64{}, offsets...)
 			}

@@ -68,7 +68,7 @@ func wantFolder(t *testing.T, dir string, labels ...string) manifest {
 	}
 	for i, e := range m.Files {
 		content := read(t, dir, e.Name)
-		want := entry{e.Name, fmt.Sprintf("%x", sha256.Sum256([]byte(content))), int64(len(content)), 1}
+		want := entry{e.Name, fmt.Sprintf("%x", sha256.Sum256([]byte(content))), int64(len(content)), 1, e.Columns}
 		if !strings.Contains(content, labels[i]) || e != want {
 			t.Errorf("%+v holds %q, want %+v with %q", e, content, want, labels[i])
 		}
@@ -83,7 +83,7 @@ func TestFormats(t *testing.T) {
 	want := map[Format][4]string{
 		CSV: {
 			"max-cost.csv", "order_id,goods_id,cost\n上海,g,-2.5\n",
-			"address-totals.csv", "address,total,orders,paid,refund\n上海,30,2,0.1,0\n",
+			"address-totals.csv", "address,total,orders,paid,refund,currency\n上海,30,2,0.1,0,\n",
 		},
 		JSONL: {
 			"max-cost.jsonl", `{"orderId":"上海","goodsId":"g","cost":"-2.5"}` + "\n",
@@ -129,12 +129,12 @@ func TestTextStaysText(t *testing.T) {
 		{"\ra\nb\\", "\"'\ra\nb\\\"", `\ra\nb\\`},
 	} {
 		text, zero := []byte(c.text), []byte("0")
-		cost, total := [][]byte{text, text, []byte("-1")}, [][]byte{text, zero, zero, zero, zero}
+		cost, total := [][]byte{text, text, []byte("-1")}, [][]byte{text, zero, zero, zero, zero, text}
 		for got, want := range map[string]string{
-			string(csvRow(nil, tally.MaxCost, nil, cost)):           c.csv + "," + c.csv + ",-1",
-			string(csvRow(nil, tally.AddressTotals, nil, total)):    c.csv + ",0,0,0,0",
-			string(hadoopRow(nil, tally.MaxCost, nil, cost)):        c.hadoop + "\t" + c.hadoop + "\t-1.0",
-			string(hadoopRow(nil, tally.AddressTotals, nil, total)): c.hadoop + "\t\t 成交总金额：0.0\t 成交总单数：0",
+			string(csvRow(nil, tally.MaxCost, nil, cost)):                    c.csv + "," + c.csv + ",-1",
+			string(csvRow(nil, tally.AddressTotals, nil, total)):             c.csv + ",0,0,0,0," + c.csv,
+			string(hadoopRow(nil, tally.MaxCost, nil, cost)):                 c.hadoop + "\t" + c.hadoop + "\t-1.0",
+			string(jobRowWithCurrency(nil, tally.AddressTotals, nil, total)): c.hadoop + "\t\t 成交总金额：0.0\t 成交总单数：0\t 币种：" + c.hadoop,
 		} {
 			if got != want {
 				t.Errorf("got %q, want %q", got, want)

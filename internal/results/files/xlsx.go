@@ -17,31 +17,38 @@ import (
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
-const workbookName = "results.xlsx"
+// WorkbookName names the file that holds every result in the format [XLSX].
+const WorkbookName = "results.xlsx"
 
-// sheetRows is how many rows a sheet holds below its header.
-var sheetRows = excelize.TotalRows - 1
+// rowsOfASheet is how many rows a sheet holds below its header.
+const rowsOfASheet = excelize.TotalRows - 1
+
+// ExportWorkbook writes the results to w, as [Write] would to its workbook.
+func ExportWorkbook(ctx context.Context, w io.Writer, results []view.Result) error {
+	_, err := workbook(results, rowsOfASheet).encode(ctx, w)
+	return err
+}
 
 // workbook returns the one file that holds all the results, in the order of their names.
-func workbook(results []view.Result) file {
+func workbook(results []view.Result, sheetRows int) file {
 	results = slices.SortedFunc(slices.Values(results), func(a, b view.Result) int { return strings.Compare(a.Name, b.Name) })
-	f := file{result: "the workbook", name: workbookName, offsets: map[string][]int64{}}
+	f := file{result: "the workbook", name: WorkbookName, offsets: map[string][]int64{}}
+	var headers []string
 	for _, r := range results {
 		f.offsets[r.Topic] = r.Offsets
+		headers = append(headers, strings.Join(r.Header(), ","))
 	}
+	f.columns = strings.Join(headers, ";")
 	f.encode = func(ctx context.Context, w io.Writer) (rows int64, err error) {
-		book := excelize.NewFile()
+		book := &sheetWriter{File: excelize.NewFile(), sheetRows: sheetRows}
 		defer func() { err = errors.Join(err, book.Close()) }()
-		if err := book.SetSheetName(book.GetSheetName(0), results[0].Name); err != nil {
-			return 0, err
-		}
 		for _, r := range results {
-			count, err := writeSheets(ctx, book, r)
+			count, err := book.writeResult(ctx, r)
 			if rows += count; err != nil {
 				return 0, err
 			}
 		}
-		return rows, writeSorted(w, book)
+		return rows, writeSorted(w, book.File)
 	}
 	return f
 }
@@ -66,19 +73,26 @@ func writeSorted(w io.Writer, book *excelize.File) error {
 	return sorted.Close()
 }
 
-// writeSheets writes a result on as many sheets as it needs. Strings become text cells, never formulas.
-func writeSheets(ctx context.Context, book *excelize.File, result view.Result) (int64, error) {
-	sheet, err := newSheet(book, result.Name, result.Header())
+// sheetWriter adds results to a workbook.
+type sheetWriter struct {
+	*excelize.File
+	sheetRows int      // below each header
+	names     []string // of the sheets so far
+}
+
+// writeResult writes a result on as many sheets as it needs. Strings become text cells, never formulas.
+func (b *sheetWriter) writeResult(ctx context.Context, result view.Result) (int64, error) {
+	sheet, err := b.newSheet(result.Table, "")
 	if err != nil {
 		return 0, err
 	}
 	written, row := 0, make([]any, len(result.Columns)) // excelize takes any
 	count, err := eachRow(ctx, result, func(_ []byte, cells [][]byte) (err error) {
-		if written > 0 && written%sheetRows == 0 {
+		if written > 0 && written%b.sheetRows == 0 {
 			if err := sheet.Flush(); err != nil {
 				return err
 			}
-			if sheet, err = newSheet(book, fmt.Sprintf("%s %d", result.Name, written/sheetRows+1), result.Header()); err != nil {
+			if sheet, err = b.newSheet(result.Table, fmt.Sprint(" ", written/b.sheetRows+1)); err != nil {
 				return err
 			}
 		}
@@ -90,7 +104,7 @@ func writeSheets(ctx context.Context, book *excelize.File, result view.Result) (
 			}
 		}
 		written++
-		return sheet.SetRow(fmt.Sprint("A", (written-1)%sheetRows+2), row)
+		return sheet.SetRow(fmt.Sprint("A", (written-1)%b.sheetRows+2), row)
 	})
 	if err != nil {
 		return 0, err
@@ -98,11 +112,30 @@ func writeSheets(ctx context.Context, book *excelize.File, result view.Result) (
 	return count, sheet.Flush()
 }
 
-func newSheet(book *excelize.File, name string, header []string) (*excelize.StreamWriter, error) {
-	if _, err := book.NewSheet(name); err != nil {
+// sheetName returns a result's name and the ending. A name that Excel would refuse, for its length or because it
+// reserves "history", is cut to fit and numbered: "a-very-long-na~1".
+func (b *sheetWriter) sheetName(result, ending string) string {
+	name := result + ending
+	for n := 1; len(name) > excelize.MaxSheetNameLength || name == "history" || slices.Contains(b.names, name); n++ {
+		mark := fmt.Sprint("~", n, ending)
+		name = result[:min(len(result), excelize.MaxSheetNameLength-len(mark))] + mark
+	}
+	return name
+}
+
+// newSheet starts a sheet with the table's header.
+func (b *sheetWriter) newSheet(table *tally.Table, ending string) (_ *excelize.StreamWriter, err error) {
+	name, header := b.sheetName(table.Name, ending), table.Header()
+	if len(b.names) == 0 {
+		err = b.SetSheetName(b.GetSheetName(0), name) // a new workbook has one sheet already
+	} else {
+		_, err = b.NewSheet(name)
+	}
+	if err != nil {
 		return nil, err
 	}
-	sheet, err := book.NewStreamWriter(name)
+	b.names = append(b.names, name)
+	sheet, err := b.NewStreamWriter(name)
 	if err != nil {
 		return nil, err
 	}

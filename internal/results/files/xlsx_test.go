@@ -1,8 +1,10 @@
 package files
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
-	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,31 +15,32 @@ import (
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
+// twoRowSheets returns the workbook of the results, with two rows on a sheet, and its sheets as text.
+func twoRowSheets(t *testing.T, results []view.Result) (book *excelize.File, sheets string) {
+	t.Helper()
+	var content bytes.Buffer
+	_, err := workbook(results, 2).encode(t.Context(), &content)
+	must(t, err)
+	book, err = excelize.OpenReader(&content, excelize.Options{RawCellValue: true})
+	must(t, err)
+	for _, sheet := range book.GetSheetList() {
+		rows, _ := book.GetRows(sheet)
+		sheets += fmt.Sprintln(sheet, rows)
+	}
+	return book, sheets
+}
+
 func TestWorkbookKeepsTextAndDigitsAndGoesOnToMoreSheets(t *testing.T) {
-	defer func(usual int) { sheetRows = usual }(sheetRows)
-	sheetRows = 2
-	dir := t.TempDir()
-	err := Write(t.Context(), dir, XLSX, Source{Pipeline: "p", Results: []view.Result{
+	book, got := twoRowSheets(t, []view.Result{
 		{Table: tally.MaxCost, Topic: "m", Offsets: []int64{3}, Values: rowsOf(
 			order.MaxCost{OrderID: "001", GoodsID: "=1+1", Cost: order.MustAmount("222.8")},
 			order.MaxCost{OrderID: "2", GoodsID: "a", Cost: order.MustAmount("12345678901234567.89")},
 			order.MaxCost{OrderID: "3", GoodsID: "b", Cost: order.MustAmount("-1")},
 		)},
-		{Table: tally.AddressTotals, Topic: "a", Offsets: []int64{0}, Values: rowsOf[order.AddressTotal]()},
-	}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	book, err := excelize.OpenFile(filepath.Join(dir, workbookName), excelize.Options{RawCellValue: true})
-	if err != nil {
-		t.Fatal(err)
-	}
-	var got string
-	for _, sheet := range book.GetSheetList() {
-		rows, _ := book.GetRows(sheet)
-		got += fmt.Sprintln(sheet, rows)
-	}
-	if want := `address-totals [[address total orders paid refund]]
+		{Table: tally.AddressTotals, Topic: "a", Offsets: []int64{0}, Values: rowsOf(osloInThreeCurrencies)},
+	})
+	if want := `address-totals [[address total orders paid refund currency] [Oslo 5 1 0 0] [Oslo 47.2 1 47.2 0 EUR]]
+address-totals 2 [[address total orders paid refund currency] [Oslo 115.1 2 0 0 USD]]
 max-cost [[order_id goods_id cost] [001 =1+1 222.8] [2 a 12345678901234567.89]]
 max-cost 2 [[order_id goods_id cost] [3 b -1]]
 `; got != want {
@@ -60,5 +63,23 @@ func TestTheSameResultsMakeTheSameWorkbook(t *testing.T) {
 	}
 	if len(seen) != 1 {
 		t.Errorf("%d different workbooks", len(seen))
+	}
+}
+
+func TestEveryTallyHasSheetsOfItsOwnWithNamesThatExcelTakes(t *testing.T) {
+	const long = "a-name-that-fills-a-sheets-name"
+	row := json.RawMessage(`{"shop":"a","orders":1}`)
+	var results []view.Result
+	for _, name := range []string{long, long + "-and-more", "history"} {
+		results = append(results, view.Result{Table: declare(t, name), Values: rowsOf(row, row, row)})
+	}
+	book, _ := twoRowSheets(t, results)
+	want := []string{
+		long, "a-name-that-fills-a-sheets-~1 2",
+		"a-name-that-fills-a-sheets-na~1", "a-name-that-fills-a-sheets-~2 2",
+		"history~1", "history 2",
+	}
+	if got := book.GetSheetList(); !slices.Equal(got, want) {
+		t.Errorf("the sheets are %q", got)
 	}
 }

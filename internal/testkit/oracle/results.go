@@ -11,7 +11,7 @@ type MaxCost struct {
 	OrderID  string `json:"orderId"`
 	GoodsID  string `json:"goodsId"`
 	Cost     string `json:"cost"`
-	Currency string `json:"currency"`
+	Currency string `json:"currency,omitempty"`
 }
 
 // Total is a row of the address-totals result.
@@ -21,9 +21,9 @@ type Total struct {
 	Orders   int64  `json:"orders"`
 	Paid     string `json:"paid"`
 	Refund   string `json:"refund"`
-	Currency string `json:"currency"`
+	Currency string `json:"currency,omitempty"`
 	// Currencies stands in the place of the sums where the orders are in several.
-	Currencies JSON `json:"currencies"`
+	Currencies JSON `json:"currencies,omitempty"`
 }
 
 // JSON is a value as it was written, which unlike a json.RawMessage can be compared with ==.
