@@ -62,7 +62,7 @@ test-kafka-oldest: ## Run a few of them on the oldest
 APICURIO_VERSION := 2.3.1.Final
 
 test-connect: kafka-libs connect-libs ## Test the sink, Debezium and a schema registry (needs those of test-kafka, and PostgreSQL)
-	TEST_CONNECT=1 TEST_BROKER=kafka $(GO_TEST) -count 1 -run '^TestLive' $(TESTFLAGS) ./internal/testkit/postgres ./test/sink ./test/sources
+	TEST_CONNECT=1 TEST_BROKER=kafka $(GO_TEST) -count 1 -run '^TestLive' $(TESTFLAGS) ./internal/testkit/postgres ./internal/results/postgres ./test/sink ./test/sources
 
 connect-libs: .cache/connect/.resolved .cache/apicurio/.resolved ## Fetch Debezium and Apicurio Registry into .cache/
 

@@ -161,7 +161,7 @@ func expectFile(path string, skip int, want digest) {
 	var got digest
 	for line := range strings.Lines(string(must(os.ReadFile(path)))) {
 		if skip--; skip < 0 {
-			got.add(strings.Split(strings.TrimSpace(line), ",")...)
+			got.add(strings.Split(strings.TrimSuffix(strings.TrimSpace(line), ","), ",")...) // the orders name no currency
 		}
 	}
 	expect(path, got, want)

@@ -13,8 +13,10 @@ import (
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
-// format is the version of the tables, sink_positions among them.
-const format = 1
+// format is the version of the tables, sink_positions among them. A table of an older format is loaded again.
+const format = 2
+
+const positionsName = "sink_positions"
 
 var errMoved = errors.New("someone else has dropped it, or changed its row of sink_positions")
 
@@ -23,6 +25,10 @@ type database struct {
 	mu                        sync.Mutex
 	conn                      *pgx.Conn
 	schema, prefix, positions string
+}
+
+func newDatabase(conn *pgx.Conn, schema, prefix string) *database {
+	return &database{conn: conn, schema: schema, prefix: prefix, positions: pgx.Identifier{schema, positionsName}.Sanitize()}
 }
 
 // lock tries to become the schema's only writer. The lock ends with the connection, so whoever has lost it cannot write.
@@ -35,6 +41,9 @@ func (d *database) lock(ctx context.Context) (held bool, err error) {
 func (d *database) prepare(ctx context.Context, results []*tally.Table) (tables []*table, err error) {
 	if encoding := d.conn.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" && encoding != "SQL_ASCII" {
 		return nil, refusef("the database's encoding is %s, which cannot hold every address: use a database in UTF8", encoding)
+	}
+	if err := checkNames(results); err != nil {
+		return nil, err
 	}
 	err = pgx.BeginFunc(ctx, d.conn, func(pgx.Tx) error {
 		if err := d.preparePositions(ctx); err != nil {
@@ -112,7 +121,9 @@ func namesOf(results []*tally.Table) (names []string) {
 func (d *database) prepareTable(ctx context.Context, t *table) error {
 	var exists bool
 	var saved *string
-	err := d.conn.QueryRow(ctx, "SELECT to_regclass($1) IS NOT NULL, (SELECT position FROM "+d.positions+" WHERE result = $2)", t.name, t.result.Name).Scan(&exists, &saved)
+	var older *bool
+	err := d.conn.QueryRow(ctx, "SELECT to_regclass($1) IS NOT NULL, position, format < $3 FROM (SELECT) AS one LEFT JOIN "+
+		d.positions+" ON result = $2", t.name, t.result.Name, format).Scan(&exists, &saved, &older)
 	switch {
 	case err != nil:
 		return err
@@ -121,7 +132,10 @@ func (d *database) prepareTable(ctx context.Context, t *table) error {
 	case saved == nil:
 		return refusef("it is not the sink's own, and its rows would be lost: drop it, or choose another --postgres-schema")
 	default:
-		t.saved = *saved
+		var found shape
+		found, err = d.shapeOf(ctx, t)
+		t.saved, t.alterations = *saved, t.alterationsFrom(found)
+		t.outdated = *older || len(t.alterations) > 0
 	}
 	if err == nil {
 		_, err = d.conn.Exec(ctx, t.createStageSQL())
@@ -133,8 +147,8 @@ func (d *database) prepareTable(ctx context.Context, t *table) error {
 func (d *database) restart(ctx context.Context, t *table, statement string) error {
 	_, err := d.conn.Exec(ctx, statement)
 	if err == nil {
-		_, err = d.conn.Exec(ctx, "INSERT INTO "+d.positions+" VALUES ($1, $2, $3, '', now()) ON CONFLICT (result) DO UPDATE SET position = '', updated_at = now()",
-			t.result.Name, format, d.prefix)
+		_, err = d.conn.Exec(ctx, "INSERT INTO "+d.positions+" VALUES ($1, $2, $3, '', now())"+
+			" ON CONFLICT (result) DO UPDATE SET format = $2, position = '', updated_at = now()", t.result.Name, format, d.prefix)
 	}
 	return err
 }
@@ -157,7 +171,8 @@ func (d *database) commit(ctx context.Context, t *table, position string) error 
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	err := pgx.BeginFunc(ctx, d.conn, func(tx pgx.Tx) error {
-		moved, err := tx.Exec(ctx, "UPDATE "+d.positions+" SET position = $1, updated_at = now() WHERE result = $2 AND position = $3", position, t.result.Name, t.saved)
+		moved, err := tx.Exec(ctx, "UPDATE "+d.positions+" SET position = $1, format = $4, updated_at = now() WHERE result = $2 AND position = $3",
+			position, t.result.Name, t.saved, format)
 		if err != nil || moved.RowsAffected() != 1 {
 			return cmp.Or(err, errMoved)
 		}
@@ -168,8 +183,9 @@ func (d *database) commit(ctx context.Context, t *table, position string) error 
 	})
 	if err == nil {
 		t.saved, t.staged, t.loading = position, 0, false
+		t.outdated, t.alterations = false, nil
 	}
-	return err
+	return explainDependents(err)
 }
 
 // check fails if the table or its position is gone. It also keeps an idle connection, and so the lock.

@@ -3,6 +3,7 @@ package postgres
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync/atomic"
 
@@ -12,8 +13,9 @@ import (
 // change is a record of a result's topic. A nil value deletes the key.
 type change struct{ key, value []byte }
 
-// rows reads changes as the text of a COPY: a number that orders them, then the result's columns, of which a deletion
-// has only the key's. It encodes them as they are asked for, so the server works meanwhile.
+// rows reads changes as the text of a COPY. A line has the number of its change, and then the result's columns. A value
+// has a line for each currency, and a deletion has one with only the key's columns. Changes are encoded as they are
+// asked for, so the server works meanwhile.
 type rows struct {
 	result  *tally.Table
 	changes []change
@@ -38,22 +40,24 @@ func (r *rows) Read(p []byte) (int, error) {
 
 func (r *rows) encode(c change) (err error) {
 	if c.value == nil {
-		r.cells = bytes.SplitN(c.key, []byte("|"), r.result.KeyColumns) // only the last part can hold a bar
+		r.cells, err = r.result.SplitKey(r.cells[:0], c.key)
 	} else if err = r.result.Check(c.key, c.value); err == nil {
 		r.cells, err = r.result.Cells(r.cells[:0], c.value)
 	}
-	if err != nil || len(r.cells) < r.result.KeyColumns {
+	if err != nil {
 		return refusef("the record of %s with key %.100q is not a result: rebuild the results with `aggregator reset --yes`", r.result.Name, c.key)
 	}
 	r.number++
-	line := strconv.AppendInt(r.text.AvailableBuffer(), r.number, 10)
-	for _, cell := range r.cells {
-		line = appendCell(append(line, '\t'), storable(cell))
+	for row := range slices.Chunk(r.cells, len(r.result.Columns)) {
+		line := strconv.AppendInt(r.text.AvailableBuffer(), r.number, 10)
+		for _, cell := range row {
+			line = appendCell(append(line, '\t'), storable(cell))
+		}
+		for range len(r.result.Columns) - len(row) {
+			line = append(line, "\t\\N"...)
+		}
+		r.text.Write(append(line, '\n'))
 	}
-	for range len(r.result.Columns) - len(r.cells) {
-		line = append(line, "\t\\N"...)
-	}
-	r.text.Write(append(line, '\n'))
 	return nil
 }
 

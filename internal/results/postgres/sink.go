@@ -2,6 +2,7 @@
 //
 // A table and its position change in one transaction, so whatever ends a sink, the next goes on from what the database
 // holds. A table with no position that can be resumed from is loaded aside, and its rows are then replaced at once.
+// So is a table whose format or shape is not the result's, and the same transaction alters it.
 package postgres
 
 import (
@@ -90,7 +91,7 @@ func (s *Sink) session(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = conn.Close(ctx) }() // the socket is closed whatever it returns
-	db := &database{conn: conn, schema: s.Schema, prefix: s.Names.Prefix, positions: pgx.Identifier{s.Schema, "sink_positions"}.Sanitize()}
+	db := newDatabase(conn, s.Schema, s.Names.Prefix)
 	if err := s.awaitLock(ctx, db); err != nil {
 		return err
 	}
@@ -143,7 +144,7 @@ func (s *Sink) awaitLock(ctx context.Context, db *database) error {
 // keep follows one result into its table.
 func (s *Sink) keep(ctx context.Context, db *database, t *table, p *pipeline.Pipeline) (err error) {
 	var from *follow.Bookmark
-	if t.saved != s.stale[t.result.Name] {
+	if !t.outdated && t.saved != s.stale[t.result.Name] {
 		if from, err = follow.ParseBookmark([]byte(t.saved)); err != nil {
 			return refusef("its row of sink_positions: %w", err)
 		}
