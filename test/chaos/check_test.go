@@ -91,7 +91,7 @@ func (r *round) expect() expected {
 // compare never waits for a transaction, since after a loss nothing may be left to end it.
 func (r *round) compare(want expected) error {
 	files, err := readFiles(r.path("out"))
-	if err = errors.Join(err, oracle.Diff(files, want.results)); err != nil {
+	if err = errors.Join(err, oracle.Diff(files, want.results.InRows())); err != nil {
 		return fmt.Errorf("the result files: %w", err)
 	}
 	if err := r.stable(writtenLogs...); err != nil {

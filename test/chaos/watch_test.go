@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -117,32 +116,17 @@ func watchFiles(stop context.Context, dir string, rewound *atomic.Bool) error {
 }
 
 func readFiles(dir string) (oracle.Results, error) {
-	results := oracle.NewResults()
-	for name, add := range map[string]func(row []string){
-		"max-cost.csv": func(row []string) {
-			results.MaxCosts[row[0]] = oracle.MaxCost{OrderID: row[0], GoodsID: row[1], Cost: row[2]}
-		},
-		"address-totals.csv": func(row []string) {
-			orders, _ := strconv.ParseInt(row[2], 10, 64)
-			results.Totals[row[0]] = oracle.Total{Address: row[0], Total: row[1], Orders: orders, Paid: row[3], Refund: row[4]}
-		},
-		"daily-totals.csv": func(row []string) {
-			orders, _ := strconv.ParseInt(row[4], 10, 64)
-			sums := oracle.Total{Address: row[2], Total: row[3], Orders: orders, Paid: row[5], Refund: row[6]}
-			results.Days[strings.Join(row[:3], "|")] = oracle.Day{Day: row[0], Currency: row[1], Sums: sums}
-		},
-	} {
+	var files [][][]string
+	for _, name := range []string{"max-cost.csv", "address-totals.csv", "daily-totals.csv"} {
 		content, err := os.ReadFile(filepath.Join(dir, name))
 		if err != nil {
-			return results, err
+			return oracle.Results{}, err
 		}
 		rows, err := csv.NewReader(bytes.NewReader(content)).ReadAll()
 		if err != nil || !bytes.HasSuffix(content, []byte("\n")) {
-			return results, fmt.Errorf("%s is torn", name)
+			return oracle.Results{}, fmt.Errorf("%s is torn", name)
 		}
-		for _, row := range rows[1:] {
-			add(row)
-		}
+		files = append(files, rows[1:])
 	}
-	return results, nil
+	return oracle.FromRows(files[0], files[1], files[2])
 }

@@ -110,7 +110,7 @@ func (u user) awaitResults() {
 	want := u.oracle.Results()
 	poll.Until(u.t, "the result files", func() error {
 		got, err := readResults(u.results)
-		return errors.Join(err, oracle.Diff(got, want))
+		return errors.Join(err, oracle.Diff(got, want.InRows()))
 	})
 	poll.Until(u.t, "the result topics", func() error { return oracle.Diff(u.Results("ordertally"), want) })
 	poll.Until(u.t, "the page's port", func() error {

@@ -147,20 +147,10 @@ func (s *stack) awaitMembers(want int) {
 
 // readResults reads a folder of CSV results.
 func readResults(dir string) (oracle.Results, error) {
-	results := oracle.NewResults()
 	costs, costsErr := readRows(filepath.Join(dir, "max-cost.csv"))
-	for _, row := range costs {
-		results.MaxCosts[row[0]] = oracle.MaxCost{OrderID: row[0], GoodsID: row[1], Cost: row[2]}
-	}
 	totals, totalsErr := readRows(filepath.Join(dir, "address-totals.csv"))
-	for _, row := range totals {
-		orders, err := strconv.ParseInt(row[2], 10, 64)
-		if err != nil {
-			return results, err
-		}
-		results.Totals[row[0]] = oracle.Total{Address: row[0], Total: row[1], Orders: orders, Paid: row[3], Refund: row[4], Currency: row[5]}
-	}
-	return results, errors.Join(costsErr, totalsErr)
+	results, err := oracle.FromRows(costs, totals, nil)
+	return results, errors.Join(costsErr, totalsErr, err)
 }
 
 // readRows returns the rows below the header.

@@ -8,8 +8,8 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -71,21 +71,25 @@ func (p *pipeline) sinkOnce(flags ...string) *binaries.Command {
 	return p.Start("aggregator", slices.Concat([]string{"sink", "--until-caught-up", "--postgres", p.db.URL()}, flags)...)
 }
 
-// sink is a running sink.
-type sink struct {
+// listener is a running command that serves HTTP.
+type listener struct {
 	*binaries.Command
 	t    *testing.T
 	http string
 }
 
-func (p *pipeline) sink(url string) sink {
+func (p *pipeline) sink(url string) listener {
+	return p.listen("sink", "--postgres", url, "--log-level", "info")
+}
+
+func (p *pipeline) listen(args ...string) listener {
 	addr, err := loopback.Free()
 	must(p.t, err)
-	return sink{p.Start("aggregator", "sink", "--postgres", url, "--http", addr, "--log-level", "info"), p.t, addr}
+	return listener{p.Start("aggregator", append(args, "--http", addr)...), p.t, addr}
 }
 
 // await waits until a path's status and body hold a text.
-func (s sink) await(path, want string) {
+func (s listener) await(path, want string) {
 	s.t.Helper()
 	poll.Until(s.t, path+" to say "+want, func() error {
 		s.MustBeRunning()
@@ -115,34 +119,54 @@ func (p *pipeline) rows(table string) [][]string {
 // tables reads the tables that exist.
 func (p *pipeline) tables() oracle.Results {
 	p.t.Helper()
-	results := oracle.NewResults()
-	for _, row := range p.rows("max_cost") {
-		results.MaxCosts[row[0]] = oracle.MaxCost{OrderID: row[0], GoodsID: row[1], Cost: row[2]}
-	}
-	for _, row := range p.rows("address_totals") {
-		results.Totals[row[0]] = total(p.t, row)
-	}
-	results.Days = days(p.t, p.rows("daily_totals"))
+	results, err := oracle.FromRows(p.rows("max_cost"), p.rows("address_totals"), p.rows("daily_totals"))
+	must(p.t, err)
 	return results
 }
 
 func (p *pipeline) awaitTables(want oracle.Results) {
 	p.t.Helper()
-	poll.Until(p.t, "the tables", func() error { return oracle.Diff(p.tables(), want) })
-}
-
-func total(t *testing.T, row []string) oracle.Total {
-	orders, err := strconv.ParseInt(row[2], 10, 64)
-	must(t, err)
-	return oracle.Total{Address: row[0], Total: row[1], Orders: orders, Paid: row[3], Refund: row[4]}
+	poll.Until(p.t, "the tables", func() error { return oracle.Diff(p.tables(), want.InRows()) })
 }
 
 func days(t *testing.T, rows [][]string) map[string]oracle.Day {
-	all := map[string]oracle.Day{}
-	for _, row := range rows {
-		all[strings.Join(row[:3], "|")] = oracle.Day{Day: row[0], Currency: row[1], Sums: total(t, row[2:])}
+	t.Helper()
+	results, err := oracle.FromRows(nil, nil, rows)
+	must(t, err)
+	return results.Days
+}
+
+// send publishes orders in JSON, with no keys.
+func (p *pipeline) send(orders ...string) {
+	var messages []witness.Message
+	for _, order := range orders {
+		messages = append(messages, witness.Message{Value: []byte(order)})
 	}
-	return all
+	p.Producer().Send(p.prefix+".orders", messages)
+}
+
+// latest returns the last value of a key in one of the pipeline's topics.
+func (p *pipeline) latest(topic, key string) (value string) {
+	for _, record := range p.Read(p.prefix + "." + topic) {
+		if string(record.Key) == key {
+			value = string(record.Value)
+		}
+	}
+	return value
+}
+
+func (p *pipeline) file(name string) string {
+	p.t.Helper()
+	content, err := os.ReadFile(filepath.Join(p.Dir, name))
+	must(p.t, err)
+	return string(content)
+}
+
+func expectEqual(t *testing.T, what, got, want string) {
+	t.Helper()
+	if strings.TrimSpace(got) != strings.TrimSpace(want) {
+		t.Errorf("%s holds\n%s\nwant\n%s", what, got, want)
+	}
 }
 
 func parseCSV(t *testing.T, text string) [][]string {
