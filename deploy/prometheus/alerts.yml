@@ -42,14 +42,6 @@ groups:
           summary: "Messages went to the dead letters, and are in no total"
           runbook: docs/alerts.md#ordertallydeadletters
 
-      - alert: OrdertallyMixedCurrencies
-        expr: count by (namespace, job) (max by (namespace, job, currency) (ordertally_currency_in_use) == 1) > 1
-        for: 5m
-        labels: {severity: warning}
-        annotations:
-          summary: "The address totals add up {{ $value }} currencies"
-          runbook: docs/alerts.md#ordertallymixedcurrencies
-
       - alert: OrdertallyBackupOld
         expr: time() - max by (namespace, job) (ordertally_backup_timestamp_seconds > 0) > 26 * 3600
         for: 15m

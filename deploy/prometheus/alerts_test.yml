@@ -85,29 +85,6 @@ tests:
               runbook: docs/alerts.md#ordertallydeadletters
       - {eval_time: 90m, alertname: OrdertallyDeadLetters, exp_alerts: []}
 
-  - name: two currencies in one pipeline, and not one in each of two
-    interval: 1m
-    input_series:
-      - series: 'ordertally_currency_in_use{job="a",pod="x",currency="USD"}'
-        values: 1x20
-      - series: 'ordertally_currency_in_use{job="a",pod="y",currency="USD"}'
-        values: 1x20
-      - series: 'ordertally_currency_in_use{job="a",pod="z",currency=""}'
-        values: 0x20
-      - series: 'ordertally_currency_in_use{job="a",pod="y",currency="EUR"}'
-        values: _x10 1x10
-      - series: 'ordertally_currency_in_use{job="b",pod="w",currency="JPY"}'
-        values: 1x20
-    alert_rule_test:
-      - {eval_time: 9m, alertname: OrdertallyMixedCurrencies, exp_alerts: []}
-      - eval_time: 16m
-        alertname: OrdertallyMixedCurrencies
-        exp_alerts:
-          - exp_labels: {job: a, severity: warning}
-            exp_annotations:
-              summary: The address totals add up 2 currencies
-              runbook: docs/alerts.md#ordertallymixedcurrencies
-
   - name: a backup that ages, until the next
     interval: 5m
     input_series:

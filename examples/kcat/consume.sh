@@ -1,5 +1,6 @@
 #!/bin/sh
-# Prints the latest totals of every address, as JSON.
+# Prints the latest totals of every address, as JSON. One with orders in several currencies has no "total", but a list,
+# "currencies". For a line for each, pipe this into: jq -c '{address} + (.currencies // [.])[]'
 set -eu
 
 # An address's last message is its value, and a size of -1 is a tombstone. Keys may hold line breaks and tabs, which

@@ -1,4 +1,4 @@
-"""Prints the totals of every address."""
+"""Prints the totals of every address, a line for each currency."""
 
 import json
 import os
@@ -21,7 +21,7 @@ if topic.error is not None:
 unfinished = set(topic.partitions)
 consumer.assign([TopicPartition(TOPIC, p, OFFSET_BEGINNING) for p in unfinished])
 
-totals: dict[str, tuple[Decimal, int]] = {}
+totals: dict[str, list[tuple[Decimal, int, str]]] = {}
 while unfinished:
     message = consumer.poll(1)
     if message is None:
@@ -34,8 +34,10 @@ while unfinished:
         totals.pop(message.key().decode(), None)
     else:  # the whole new value, never an increment
         value = json.loads(message.value())
-        totals[value["address"]] = (Decimal(value["total"]), value["orders"])
+        parts = value.get("currencies", [value])  # an address in several currencies has no total of its own
+        totals[value["address"]] = [(Decimal(p["total"]), p["orders"], p.get("currency", "")) for p in parts]
 consumer.close()
 
-for address, (total, orders) in sorted(totals.items()):
-    print(f"{address}\t{total:f}\t{orders}")
+for address, sums in sorted(totals.items()):
+    for total, orders, currency in sums:
+        print(f"{address}\t{total:f}\t{orders}\t{currency}")

@@ -14,6 +14,7 @@ import (
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/ops/reset"
 	"github.com/ordertally/ordertally/internal/pipeline"
+	"github.com/ordertally/ordertally/internal/tally"
 	"github.com/ordertally/ordertally/internal/testkit/checkout"
 	"github.com/ordertally/ordertally/internal/testkit/witness"
 	"github.com/ordertally/ordertally/internal/testkit/workload"
@@ -210,8 +211,28 @@ func TestSchemasDescribeWhatIsOnTheTopics(t *testing.T) {
 
 	kafka := kafka.NewClient(kafka.Options{Brokers: []string{p.broker}})
 	defer kafka.Close()
-	if err := reset.Run(t.Context(), kafka, pipeline.Names{Prefix: p.prefix}, reset.Options{}); err != nil {
+	var options reset.Options
+	options.Tallies = []tally.Declaration{{Name: "monthly", By: []string{"month"}, Sum: []string{"total"}, Zone: "UTC"}}
+	if err := reset.Run(t.Context(), kafka, pipeline.Names{Prefix: p.prefix}, options); err != nil {
 		t.Fatal(err)
 	}
 	check("pipeline", values("pipeline"), 3) // created, reset begun, reset finished
+}
+
+func TestTheSchemaOfAddressTotalsHasSumsOrCurrenciesButNeverBoth(t *testing.T) {
+	t.Parallel()
+	p := newStack(t)
+	_, c := p.serve()
+	c.expect(200, "POST", "/v1/orders", `[{"orderId":"1","total":1,"address":"a"},{"orderId":"2","total":2,"address":"a","currency":"EUR"}]`)
+	p.catchUp(0)
+	records := p.Read(p.prefix + ".address-totals")
+	schema, mixed := topicSchema(t, "address-totals"), string(records[len(records)-1].Value)
+	if err := validate(schema, []byte(mixed)); err != nil || !strings.Contains(mixed, `"currencies"`) {
+		t.Errorf("%s: %v", mixed, err)
+	}
+	for _, wrong := range []string{`{"total":"3","paid":"0","refund":"0",` + mixed[1:], `{"address":"a","orders":2}`} {
+		if validate(schema, []byte(wrong)) == nil {
+			t.Errorf("the schema takes %s", wrong)
+		}
+	}
 }

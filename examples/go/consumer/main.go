@@ -1,4 +1,4 @@
-// Command consumer prints the totals of every address. With -follow it then prints each change.
+// Command consumer prints the totals of every address, a line for each currency. With -follow it then prints each change.
 package main
 
 import (
@@ -33,13 +33,19 @@ func consume(ctx context.Context, follow bool) error {
 
 	if follow {
 		return client.WatchAddressTotals(ctx, func(change stream.Change[order.AddressTotal]) error {
-			fmt.Printf("%s\t%s\t%d\n", change.Key, change.Value.Total, change.Value.Orders) // zeros when deleted
+			show(change.Key, change.Value) // zeros when deleted
 			return nil
 		})
 	}
 	totals, err := client.AddressTotals(ctx)
 	for _, t := range totals {
-		fmt.Printf("%s\t%s\t%d\n", t.Address, t.Total, t.Orders)
+		show(t.Address, t)
 	}
 	return err
+}
+
+func show(address string, total order.AddressTotal) {
+	for _, t := range total.ByCurrency() { // currencies are never added
+		fmt.Printf("%s\t%s\t%d\t%s\n", address, t.Total, t.Orders, t.Currency)
+	}
 }
