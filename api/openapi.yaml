@@ -116,12 +116,80 @@ paths:
         "502": {$ref: "#/components/responses/Refused"}
         "503": {$ref: "#/components/responses/Unacknowledged"}
 
+  /v1/results:
+    get:
+      operationId: listResults
+      tags: [aggregator]
+      summary: The pipeline's results and their columns
+      responses:
+        "200":
+          description: The results.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Results"}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+  /v1/results/{name}:
+    get:
+      operationId: getResult
+      tags: [aggregator]
+      summary: The rows of any tally, filtered, summed, searched, sorted and paged
+      description: Rows in several currencies need `currency`, and get a 400 without it.
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+        - {name: by, in: query, description: "The columns to keep, with commas. The others are summed over.", schema: {type: string}}
+        - name: filters
+          in: query
+          description: COLUMN=VALUE or where.COLUMN=VALUE, for any column that the tally is grouped by.
+          schema: {type: object, additionalProperties: {type: string}}
+        - {name: from, in: query, description: "The first period, as the tally writes it.", schema: {type: string}}
+        - {name: to, in: query, description: "The last period, as the tally writes it.", schema: {type: string}}
+        - {name: q, in: query, description: "A part of any kept column, in any case.", schema: {type: string, maxLength: 1024}}
+        - {name: sort, in: query, description: "A kept column or a figure. By default the first amount.", schema: {type: string}}
+        - {name: order, in: query, description: "By default asc for text, and desc otherwise.", schema: {enum: [asc, desc]}}
+        - $ref: "#/components/parameters/currency"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/offset"
+      responses:
+        "200":
+          description: A page. Ties are in order of the kept columns.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/ResultPage"}}
+        "400": {$ref: "#/components/responses/BadParameter"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failed"}
+  /v1/results/{name}/currencies:
+    get:
+      operationId: getCurrencies
+      tags: [aggregator]
+      summary: A tally's sums in each currency
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: In order of currency. Blank stands for orders that have none.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [currencies]
+                additionalProperties: false
+                properties:
+                  currencies: {type: array, items: {$ref: "#/components/schemas/Row", required: [currency]}}
+                  ageSeconds: {$ref: "#/components/schemas/Age"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failed"}
   /v1/addresses:
     get:
       operationId: listAddresses
       tags: [aggregator]
       summary: The address totals, searched, sorted and paged
-      description: A period whose orders are in several currencies needs `currency`, and gets a 400 without it.
+      description: Orders in several currencies need `currency`, and get a 400 without it.
       parameters:
         - {name: sort, in: query, schema: {enum: [address, total, orders, paid, refund], default: total}}
         - {name: order, in: query, description: "By default asc for address, and desc otherwise.", schema: {enum: [asc, desc]}}
@@ -232,9 +300,8 @@ paths:
         - name: file
           in: path
           required: true
-          schema:
-            enum: [max-cost.csv, max-cost.jsonl, max-cost.xlsx, address-totals.csv, address-totals.jsonl, address-totals.xlsx,
-              daily-totals.csv, daily-totals.jsonl, daily-totals.xlsx, results.xlsx]
+          description: A result's name with .csv, .jsonl or .xlsx, or results.xlsx for them all.
+          schema: {type: string, examples: [address-totals.csv, max-cost.jsonl, results.xlsx]}
       responses:
         "200":
           description: The file. The connection breaks if it cannot be sent whole.
@@ -371,7 +438,7 @@ components:
     currency:
       name: currency
       in: query
-      description: Only this currency. An empty value chooses the orders that have none. Needs daily totals.
+      description: Only this currency. An empty value chooses the orders that have none.
       schema: {type: string}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
     offset: {name: offset, in: query, schema: {type: integer, minimum: 0, maximum: 100000000, default: 0}}
@@ -443,6 +510,46 @@ components:
       properties:
         error: {type: string, minLength: 1}
         index: {type: integer, minimum: 0, description: "Of the bad record in the request, from 0."}
+    Results:
+      type: object
+      required: [results]
+      additionalProperties: false
+      properties:
+        results:
+          type: array
+          items:
+            type: object
+            required: [name, columns]
+            additionalProperties: false
+            properties:
+              name: {type: string}
+              by: {type: array, items: {type: string}, description: "What a tally is grouped by. Max cost is no tally, and has none."}
+              zone: {type: string, description: Of a tally that goes by time.}
+              columns:
+                type: array
+                items:
+                  type: object
+                  required: [name, kind]
+                  additionalProperties: false
+                  properties:
+                    name: {type: string}
+                    kind: {enum: [text, amount, count]}
+    Row:
+      description: A member for each column. Counts are numbers, and text and amounts are strings.
+      type: object
+      additionalProperties: {type: [string, integer]}
+    ResultPage:
+      type: object
+      required: [rows, count, offset, limit, overall, currency]
+      additionalProperties: false
+      properties:
+        rows: {type: array, items: {$ref: "#/components/schemas/Row"}}
+        count: {type: integer, minimum: 0, description: Of all rows that match.}
+        offset: {type: integer, minimum: 0}
+        limit: {type: integer, minimum: 1}
+        overall: {$ref: "#/components/schemas/Row", description: The sums of all rows that match.}
+        currency: {type: string, description: "That of every figure, or blank."}
+        ageSeconds: {$ref: "#/components/schemas/Age"}
     AddressPage:
       type: object
       required: [addresses, count, offset, limit, overall]
@@ -526,6 +633,7 @@ components:
           additionalProperties: false
           properties:
             goodsId: {type: string}
+            currency: {type: string, description: "That of the cost, if one is known."}
             cost: {$ref: "schemas/address-totals.json#/$defs/sum"}
     OrderPage:
       type: object
@@ -547,7 +655,11 @@ components:
         format: {type: integer, minimum: 1, description: "The lowest that a shard writes; `aggregator upgrade` raises it."}
         daily: {type: string, description: "The zone of the daily totals, or blank if there are none."}
         currency: {type: string, description: "The one that is enforced, or blank."}
-        currencies: {type: array, items: {type: string}, description: Those that records have named.}
+        currencies: {type: array, items: {type: string}, description: Those that the orders name.}
+        currencyOrders:
+          description: How many orders name each currency. Past 32 currencies, the rest count under "(others)".
+          type: [object, "null"]
+          additionalProperties: {type: integer, minimum: 1}
         warning: {type: string, description: "What a reader of the results should know, or blank."}
         lag: {type: integer, minimum: 0, description: Offsets yet to read; 0 once caught up.}
         counts: {$ref: "schemas/positions.json#/properties/counts"}

@@ -13,8 +13,6 @@ import (
 	"github.com/ordertally/ordertally/internal/dev/broker"
 	"github.com/ordertally/ordertally/internal/results/files"
 	"github.com/ordertally/ordertally/internal/results/view"
-	"github.com/ordertally/ordertally/internal/tally"
-	"github.com/ordertally/ordertally/pkg/order"
 )
 
 type runCommand struct {
@@ -62,11 +60,8 @@ func (r *runCommand) tally(ctx context.Context, job reading.Job, l local) error 
 		pointer = "all are in " + r.Out
 	}
 	if err := l.aggregator.View.Read(func(s view.Snapshot) error {
-		costs, orders := view.Rows[order.MaxCost](s.Result(tally.MaxCost)), int(outcome.Keys[tally.MaxCost.Counted])
-		if zone := l.aggregator.Pipeline.Daily; zone != "" {
-			return report.DailyResults(os.Stdout, zone, view.Rows[order.DailyTotal](s.Result(tally.DailyTotals)), costs, orders, pointer)
-		}
-		return report.Results(os.Stdout, view.Rows[order.AddressTotal](s.Result(tally.AddressTotals)), costs, orders, pointer)
+		p := l.aggregator.Pipeline
+		return report.Results{Source: s, Tables: p.Results, Keys: outcome.Keys, Zone: p.Daily, Pointer: pointer}.Print(ctx, os.Stdout)
 	}); err != nil {
 		return err
 	}

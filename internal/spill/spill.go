@@ -21,6 +21,8 @@ const defaultRunBytes = 16 << 20
 
 // Sorter gathers records. The zero value is ready, and must be closed.
 type Sorter struct {
+	Dir string // of the file; blank is the system's temporary folder
+
 	runBytes int // 0 for the default
 
 	pending keysort.Buffer // the records that are not yet in the file
@@ -41,7 +43,9 @@ func (s *Sorter) Add(key string, value []byte) {
 
 // Err returns the first failure to write.
 func (s *Sorter) Err() error {
-	if s.err != nil {
+	if s.err != nil && s.Dir != "" {
+		return fmt.Errorf("sort in %s: %w", s.Dir, s.err)
+	} else if s.err != nil {
 		return fmt.Errorf("sort in the temporary folder, which TMPDIR can change: %w", s.err)
 	}
 	return nil
@@ -50,7 +54,7 @@ func (s *Sorter) Err() error {
 func (s *Sorter) flush() {
 	defer s.pending.Reset()
 	if s.file == nil && s.err == nil {
-		if s.file, s.err = os.CreateTemp("", "ordertally-sort-"); s.err == nil {
+		if s.file, s.err = os.CreateTemp(s.Dir, "ordertally-sort-"); s.err == nil {
 			_ = os.Remove(s.file.Name()) // so that a kill leaves nothing; where that is not allowed, Close does it
 			s.ends = []int64{0}
 		}

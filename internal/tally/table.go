@@ -82,6 +82,11 @@ func TableOf(sharing []*Table, key []byte) (*Table, []byte) {
 // IsResult reports whether users read the table.
 func (t *Table) IsResult() bool { return t.Columns != nil }
 
+// PeriodColumn returns the place of a tally's period among its columns, or -1.
+func (t *Table) PeriodColumn() int {
+	return slices.IndexFunc(t.by, func(by dimension) bool { return by.period != nil })
+}
+
 // Header lists the names of a result's columns.
 func (t *Table) Header() (names []string) {
 	for _, column := range t.Columns {

@@ -194,14 +194,17 @@ func provokeResults(t *testing.T, connect func(string) client) {
 	}
 	witness.New(t, printed(t, server, `Kafka: (\S+)\n`)).Producer().Send("ordertally.orders", []witness.Message{{Value: []byte("{\xff")}})
 	for path, part := range map[string]string{
-		"/v1/addresses/a":        `{"address":"a","total":"5","orders":1,"paid":"0","refund":"0"}`,
-		"/v1/max-cost/1":         anItem,
-		"/v1/addresses":          `"count":1`,
-		"/v1/daily":              `"undated":[{"currency":"","total":"5"`,
-		"/v1/orders/1":           `"dearest":{`,
-		"/v1/addresses/a/orders": `"count":1`,
-		"/v1/status":             `"dead":1`,
-		"/v1/dead-letters":       "not valid UTF-8",
+		"/v1/addresses/a":                     `{"address":"a","total":"5","orders":1,"paid":"0","refund":"0"}`,
+		"/v1/max-cost/1":                      anItem,
+		"/v1/addresses":                       `"count":1`,
+		"/v1/results":                         `"name":"daily-totals"`,
+		"/v1/results/daily-totals":            `"rows":[{"day":"(none)","address":"a",`,
+		"/v1/results/daily-totals/currencies": `[{"currency":"","total":"5"`,
+		"/v1/daily":                           `"undated":[{"currency":"","total":"5"`,
+		"/v1/orders/1":                        `"dearest":{`,
+		"/v1/addresses/a/orders":              `"count":1`,
+		"/v1/status":                          `"dead":1`,
+		"/v1/dead-letters":                    "not valid UTF-8",
 	} {
 		c.awaitText(path, part)
 	}
@@ -213,10 +216,11 @@ func provokeResults(t *testing.T, connect func(string) client) {
 	c.expect(200, "GET", "/v1/downloads/max-cost.jsonl", "").is(anItem)
 	for _, path := range []string{
 		"/v1/addresses?sort=x", "/v1/addresses/%FF", "/v1/max-cost/%20", "/v1/dead-letters?limit=101", "/v1/daily?by=x", "/v1/orders/%20", "/v1/addresses/a/orders?to=x",
+		"/v1/results/address-totals?by=x",
 	} {
 		c.expect(400, "GET", path, "")
 	}
-	for _, path := range []string{"/v1/addresses/x", "/v1/max-cost/x", "/v1/orders/x", "/v1/downloads/x", "/assets/x"} {
+	for _, path := range []string{"/v1/addresses/x", "/v1/max-cost/x", "/v1/orders/x", "/v1/downloads/x", "/v1/results/x", "/v1/results/x/currencies", "/assets/x"} {
 		c.expect(404, "GET", path, "")
 	}
 
@@ -256,6 +260,7 @@ func provokeLoading(t *testing.T, connect func(string) client) {
 	defer server.Close()
 	for _, path := range []string{
 		"/readyz", "/v1/addresses", "/v1/addresses/a", "/v1/max-cost/1", "/v1/downloads/max-cost.csv", "/v1/daily", "/v1/orders/1", "/v1/addresses/a/orders",
+		"/v1/results/daily-totals", "/v1/results/daily-totals/currencies",
 	} {
 		connect(server.URL).expect(503, "GET", path, "")
 	}

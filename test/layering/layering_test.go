@@ -40,7 +40,7 @@ var layers = [][]string{
 	{"internal/ops/inspect", "internal/ops/reset", "internal/ops/upgrade", "internal/ops/verify"},
 	{"internal/ops/backup", "internal/ops/deadletters", "internal/ops/orders", "internal/ops/status", "internal/results/files", "internal/files/ingest"},
 	{"internal/migrate", "internal/ops/stored"},
-	{"internal/results/view", "internal/files/mapping", "internal/publish"},
+	{"internal/results/rank", "internal/results/view", "internal/files/mapping", "internal/publish"},
 	{"internal/source/guess"},
 	{"internal/source"},
 	{"internal/changelog", "internal/cell", "internal/files/rows", "internal/source/plain"},

@@ -3,14 +3,16 @@ package report
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
-	"iter"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/ordertally/ordertally/internal/cli/table"
+	"github.com/ordertally/ordertally/internal/results/rank"
+	"github.com/ordertally/ordertally/internal/tally"
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
@@ -19,90 +21,164 @@ const (
 	maxTextWidth = 36
 )
 
-// Results writes the results that have rows. A long one is cut, and ends with a line such as
-// "… and 5 more (pointer)", where pointer says how to see the rest. Orders is the number of max costs.
-func Results(w io.Writer, addresses iter.Seq2[order.AddressTotal, error], dearest iter.Seq2[order.MaxCost, error], orders int, pointer string) error {
-	totals, err := addressTotals("Address totals", addresses, pointer)
-	if err != nil {
-		return fmt.Errorf("read the address totals: %w", err)
-	}
-	return printWithMaxCosts(w, []string{totals}, dearest, orders, pointer)
+// Results is a pipeline's results, to be printed.
+type Results struct {
+	Source rank.Source
+	Tables []*tally.Table
+	Keys   tally.Keys // how many rows each table has
+	Zone   string     // the pipeline's
+	// Pointer says how to see the rest of a long result, which is cut and ends with "… and 5 more (pointer)".
+	Pointer string
 }
 
-func printWithMaxCosts(w io.Writer, sections []string, dearest iter.Seq2[order.MaxCost, error], orders int, pointer string) error {
-	costs, err := maxCosts(dearest, orders, pointer)
-	if err != nil {
-		return fmt.Errorf("read the max costs: %w", err)
+// Print writes the results that have rows, the tallies first. It writes nothing if one cannot be read.
+func (r Results) Print(ctx context.Context, w io.Writer) error {
+	var tallies, others []string
+	for _, result := range r.Tables {
+		var err error
+		switch {
+		case result.Tally == nil:
+			others, err = r.appendFirstRows(others, result)
+		case result.Timed:
+			tallies, err = r.appendPeriods(ctx, tallies, result)
+		default:
+			tallies, err = r.appendRankings(ctx, tallies, result)
+		}
+		if err != nil {
+			return fmt.Errorf("read %s: %w", result.Name, err)
+		}
 	}
-	sections = slices.DeleteFunc(append(sections, costs), func(s string) bool { return s == "" })
-	if _, err := io.WriteString(w, cmp.Or(strings.Join(sections, "\n"), "No orders and no items.\n")); err != nil {
+	text := cmp.Or(strings.Join(append(tallies, others...), "\n"), "No orders and no items.\n")
+	if _, err := io.WriteString(w, text); err != nil {
 		return fmt.Errorf("print the results: %w", err)
 	}
 	return nil
 }
 
-func addressTotals(title string, rows iter.Seq2[order.AddressTotal, error], pointer string) (string, error) {
-	largestFirst := func(a, b order.AddressTotal) int {
-		return cmp.Or(b.Total.Cmp(a.Total), cmp.Compare(a.Address, b.Address))
+// appendRankings shows a tally's largest rows, in a table for each currency.
+func (r Results) appendRankings(ctx context.Context, sections []string, result *tally.Table) ([]string, error) {
+	currencies, err := rank.All(ctx, r.Source, rank.Selection{Table: result})
+	if err != nil {
+		return nil, err
 	}
-	var top []order.AddressTotal
-	var all order.AddressTotal
-	count := 0
-	for r, err := range rows {
+	figures := rank.Figures(result)
+	firstAmount := max(0, slices.IndexFunc(figures, func(c tally.Column) bool { return c.Kind == tally.Money }))
+	for _, overall := range currencies {
+		chosen := rank.Select(result)
+		chosen.Equal[result.CurrencyColumn] = overall.Currency
+		page, err := rank.Open(ctx, r.Source, chosen).Rank(rank.Query{Figure: firstAmount, Descending: true, Limit: maxRows})
 		if err != nil {
-			return "", err
+			return nil, err
 		}
-		count++
-		all.Total, all.Paid, all.Refund = all.Total.Add(r.Total), all.Paid.Add(r.Paid), all.Refund.Add(r.Refund)
-		all.Orders += r.Orders
-		if len(top) < maxRows || largestFirst(r, top[maxRows-1]) < 0 {
-			i, _ := slices.BinarySearchFunc(top, r, largestFirst)
-			top = slices.Insert(top[:min(len(top), maxRows-1)], i, r)
+		var keys []tally.Column
+		for _, column := range chosen.By {
+			keys = append(keys, result.Columns[column])
 		}
+		t := newTable(keys, figures)
+		for _, row := range page.Rows {
+			t.Add(cellsOf(row.Key, figures, row)...)
+		}
+		r.noteRest(t, page.Count)
+		t.Rule()
+		t.Add(cellsOf(append([]string{"Overall"}, make([]string, len(keys)-1)...), figures, overall)...)
+
+		title := titleOf(result.Name)
+		if overall.Currency != "" {
+			title += " in " + table.Harmless(overall.Currency)
+		} else if len(currencies) > 1 {
+			title += " with no currency"
+		}
+		sections = append(sections, title+": "+countedKeys(page.Count, keys)+"\n\n"+t.String())
 	}
-	if count == 0 {
-		return "", nil
-	}
-	t := table.New(append([]table.Column{{Title: "Address", MaxWidth: maxTextWidth}}, sumColumns...)...)
-	add := func(r order.AddressTotal) { t.Add(append([]string{r.Address}, sumCells(r)...)...) }
-	for _, r := range top {
-		add(r)
-	}
-	noteRest(t, count, pointer)
-	t.Rule()
-	all.Address = "Overall"
-	add(all)
-	return title + ": " + counted(count, "address", "addresses") + "\n\n" + t.String(), nil
+	return sections, nil
 }
 
-func maxCosts(rows iter.Seq2[order.MaxCost, error], count int, pointer string) (string, error) {
-	t := table.New(table.Column{Title: "Order", MaxWidth: maxTextWidth}, table.Column{Title: "Goods", MaxWidth: maxTextWidth},
-		table.Column{Title: "Cost", Align: table.Point})
-	shown := 0
-	for r, err := range rows {
-		if err != nil {
-			return "", err
+// appendFirstRows shows the start of a result that is no tally. Each row names its currency, if any has one.
+func (r Results) appendFirstRows(sections []string, result *tally.Table) ([]string, error) {
+	var rows [][]string
+	var unreadable error
+	columns := result.Columns
+	err := r.Source.Scan(result, "", func(_, value []byte) bool {
+		var cells [][]byte
+		if cells, unreadable = result.Cells(nil, value); unreadable != nil {
+			return false
 		}
-		t.Add(r.OrderID, r.GoodsID, Cents(r.Cost))
-		if shown++; shown == maxRows {
-			break
+		var row []string
+		for i, column := range result.Columns {
+			if row = append(row, string(cells[i])); column.Kind == tally.Money {
+				row[i] = withCents(row[i])
+			}
 		}
+		currency := result.Currency(value)
+		if currency != "" {
+			columns = append(slices.Clip(result.Columns), tally.Column{Name: "currency"})
+		}
+		rows = append(rows, append(row, cmp.Or(currency, "-")))
+		return len(rows) < maxRows
+	})
+	if err = cmp.Or(err, unreadable); err != nil || len(rows) == 0 {
+		return sections, err
 	}
-	if shown == 0 {
-		return "", nil
+	t, count := newTable(columns), int(r.Keys[result.Counted])
+	for _, row := range rows {
+		t.Add(row[:len(columns)]...)
 	}
-	noteRest(t, count, pointer)
-	return "Max cost: " + counted(count, "order", "orders") + "\n\n" + t.String(), nil
+	r.noteRest(t, count)
+	return append(sections, titleOf(result.Name)+": "+countedKeys(count, columns[:result.KeyColumns])+"\n\n"+t.String()), nil
 }
 
-func noteRest(t *table.Table, count int, pointer string) {
-	if count <= maxRows {
-		return
+func newTable(columns ...[]tally.Column) *table.Table {
+	var layout []table.Column
+	for _, column := range slices.Concat(columns...) {
+		next := table.Column{Title: titleOf(column.Name)}
+		switch column.Kind {
+		case tally.Text:
+			next.MaxWidth = maxTextWidth
+		case tally.Money:
+			next.Align = table.Point
+		case tally.Count:
+			next.Align = table.Right
+		}
+		layout = append(layout, next)
 	}
-	if pointer != "" {
-		pointer = " (" + pointer + ")"
+	return table.New(layout...)
+}
+
+func cellsOf(texts []string, figures []tally.Column, row rank.Row) []string {
+	cells := slices.Clone(texts)
+	for i, column := range figures {
+		if column.Kind == tally.Money {
+			cells = append(cells, Cents(row.Figures[i]))
+		} else {
+			cells = append(cells, row.Figures[i].String())
+		}
 	}
-	t.Note(fmt.Sprintf("… and %d more%s", count-maxRows, pointer))
+	return cells
+}
+
+// wordsOf turns a name such as max-cost or order_id into words: max cost, order.
+func wordsOf(name string) string {
+	return strings.NewReplacer("-", " ", "_", " ").Replace(strings.TrimSuffix(name, "_id"))
+}
+
+func titleOf(name string) string { return strings.ToUpper(name[:1]) + wordsOf(name)[1:] }
+
+// countedKeys counts rows by the name of their one key column, as in "3 addresses".
+func countedKeys(n int, keys []tally.Column) string {
+	noun := "row"
+	if len(keys) == 1 {
+		noun = wordsOf(keys[0].Name)
+	}
+	if strings.HasSuffix(noun, "s") {
+		return counted(n, noun, noun+"es")
+	}
+	return counted(n, noun, noun+"s")
+}
+
+func (r Results) noteRest(t *table.Table, count int) {
+	if count > maxRows {
+		t.Note(fmt.Sprintf("… and %d more (%s)", count-maxRows, r.Pointer))
+	}
 }
 
 func counted(n int, one, many string) string {
@@ -113,7 +189,9 @@ func counted(n int, one, many string) string {
 }
 
 // Cents prints an amount with at least two decimals. It never rounds.
-func Cents(a order.Amount) string {
-	whole, fraction, _ := strings.Cut(a.String(), ".")
+func Cents(a order.Amount) string { return withCents(a.String()) }
+
+func withCents(amount string) string {
+	whole, fraction, _ := strings.Cut(amount, ".")
 	return whole + "." + fraction + "00"[min(len(fraction), 2):]
 }

@@ -1,29 +1,34 @@
 package report
 
 import (
-	"errors"
 	"fmt"
-	"iter"
 	"strings"
 	"testing"
 
+	"github.com/ordertally/ordertally/internal/tally"
+	"github.com/ordertally/ordertally/internal/testkit/memresults"
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
-func rowsOf[T any](rows []T) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		for _, row := range rows {
-			if !yield(row, nil) {
-				return
-			}
-		}
-	}
+func resultsOf(source *memresults.Source, costs int) Results {
+	tables := []*tally.Table{tally.MaxCost, tally.AddressTotals, tally.DailyTotals}
+	return Results{source, tables, tally.Keys{tally.MaxCost.Counted: int64(costs)}, "UTC", "see out/"}
 }
 
-func printed(t *testing.T, totals []order.AddressTotal, costs []order.MaxCost) string {
+func printed(t *testing.T, totals []order.AddressTotal, costs []order.MaxCost, days ...order.DailyTotal) string {
 	t.Helper()
+	var source memresults.Source
+	for _, row := range totals {
+		source.Add(tally.AddressTotals, row.Address, row.AppendJSON(nil))
+	}
+	for _, row := range costs {
+		source.Add(tally.MaxCost, row.OrderID, row.AppendJSON(nil))
+	}
+	for _, row := range days {
+		source.Add(tally.DailyTotals, row.Key(), row.AppendJSON(nil))
+	}
 	var out strings.Builder
-	if err := Results(&out, rowsOf(totals), rowsOf(costs), len(costs), "see out/"); err != nil {
+	if err := resultsOf(&source, len(costs)).Print(t.Context(), &out); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -88,11 +93,11 @@ func TestNothingToPrint(t *testing.T) {
 }
 
 func TestUnreadableResultPrintsNothing(t *testing.T) {
-	failure := errors.New("the store broke")
-	totals := rowsOf([]order.AddressTotal{{Address: "a"}})
-	costs := func(yield func(order.MaxCost, error) bool) { yield(order.MaxCost{}, failure) }
+	var source memresults.Source
+	source.Add(tally.MaxCost, "1", order.MaxCost{OrderID: "1", GoodsID: "g"}.AppendJSON(nil))
+	source.Add(tally.AddressTotals, "a", []byte("{"))
 	var out strings.Builder
-	if err := Results(&out, totals, costs, 1, ""); !errors.Is(err, failure) || out.Len() > 0 {
+	if err := resultsOf(&source, 1).Print(t.Context(), &out); err == nil || out.Len() > 0 {
 		t.Errorf("got %v and %q", err, out.String())
 	}
 }

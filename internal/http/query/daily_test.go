@@ -2,7 +2,6 @@ package query
 
 import (
 	"fmt"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -21,13 +20,17 @@ func shop(t *testing.T) rig {
 		`{"orderId":5,"total":"16","address":"Évry","currency":"USD"}`,
 		`{"orderId":6,"total":"32","address":"Évry 2","createdAt":"2026-04-01T00:00:00Z"}`)
 	r.send("p.items", `{"orderId":2,"goodsId":"g","cost":2}`)
-	r.await("/v1/addresses", 200, `"overall":{"total":"855.5","orders":6,`)
+	r.await("/v1/results/address-totals/currencies", 200, sum("", "32", 1)+","+sum("JPY", "800", 1)+`,{"currency":"USD","total":"23.5","orders":4,`)
 	r.await("/v1/daily", 200, `"overall":[`+sum("", "32", 1)+","+sum("JPY", "800", 1)+`,{"currency":"USD","total":"7.5","orders":3,"paid":"2","refund":"0.5"}],"undated":[`+sum("USD", "16", 1))
 	return r
 }
 
 func sum(currency, total string, orders int) string {
 	return fmt.Sprintf(`{"currency":%q,"total":%q,"orders":%d,"paid":"0","refund":"0"}`, currency, total, orders)
+}
+
+type points struct {
+	Series []struct{ Period, Currency, Total string }
 }
 
 func TestASeriesKeepsCurrenciesApart(t *testing.T) {
@@ -41,7 +44,7 @@ func TestASeriesKeepsCurrenciesApart(t *testing.T) {
 		"currency=":                       "2026-04-01  32;",
 		"address=a":                       "",
 	} {
-		answer, got := decode[series](r, "/v1/daily?"+query), ""
+		answer, got := decode[points](r, "/v1/daily?"+query), ""
 		for _, p := range answer.Series {
 			got += fmt.Sprintf("%s %s %s;", p.Period, p.Currency, p.Total)
 		}
@@ -62,7 +65,6 @@ func TestASeriesKeepsCurrenciesApart(t *testing.T) {
 
 func TestAddressesOfAPeriodACurrencyOrAName(t *testing.T) {
 	r := shop(t)
-	s := newHandler(r.aggregator, Options{}, nil)
 	for query, want := range map[string]string{
 		"from=2026-03-01&to=2026-03-31&currency=USD": "a|b 4;Évry 2.5;6.5 USD",
 		"currency=usd":                    "Évry 19.5;a|b 4;23.5 USD", // with the order that has no day
@@ -70,22 +72,14 @@ func TestAddressesOfAPeriodACurrencyOrAName(t *testing.T) {
 		"to=2026-03-01":                   "Évry 3.5;3.5 USD",
 		"currency=":                       "Évry 2 32;32 ",
 		"from=2030-01-01":                 "0 ",
-		"q=+e%CC%81V&sort=address":        "Évry 819.5;Évry 2 32;851.5",
+		"q=+e%CC%81V&currency=JPY":        "Évry 800;800 JPY",
 	} {
-		page := decode[addressPage](r, "/v1/addresses?"+query)
-		q, _ := s.searchOf(httptest.NewRequest("GET", "/?"+query, nil))
-		top, currency, err := s.rankFromDisk(t.Context(), q)
-		for _, page := range []addressPage{page, {Addresses: top.rows, Overall: top.overall, Currency: currency}} {
-			got := ""
-			for _, row := range page.Addresses {
-				got += fmt.Sprintf("%s %s;", row.Address, row.Total)
-			}
-			if got += page.Overall.Total.String(); page.Currency != nil {
-				got += " " + *page.Currency
-			}
-			if got != want || err != nil {
-				t.Errorf("%q gave %s, want %s (error %v)", query, got, want, err)
-			}
+		page, got := decode[addressAnswer](r, "/v1/addresses?"+query), ""
+		for _, row := range page.Addresses {
+			got += fmt.Sprintf("%s %s;", row.Address, row.Total)
+		}
+		if got += page.Overall.Total + " " + *page.Currency; got != want {
+			t.Errorf("%q gave %s, want %s", query, got, want)
 		}
 	}
 	r.send("p.orders", `{"orderId":2,"total":"9","address":"a|b","currency":"EUR","createdAt":"2026-01-01T00:00:00Z","updatedAt":"2026-03-03T00:00:00Z"}`)
@@ -94,7 +88,7 @@ func TestAddressesOfAPeriodACurrencyOrAName(t *testing.T) {
 
 func TestWhatAPipelineCannotAnswerNamesTheFlag(t *testing.T) {
 	r := prepare(t).run()
-	for _, path := range []string{"/v1/daily", "/v1/addresses?from=2030-01-01", "/v1/addresses?to=2030-01-01", "/v1/addresses?currency=USD"} {
+	for _, path := range []string{"/v1/daily", "/v1/addresses?from=2030-01-01", "/v1/addresses?to=2030-01-01"} {
 		r.expect(path, 400, "--daily")
 	}
 	r.expect("/v1/downloads/daily-totals.csv", 404, "--daily")
@@ -115,7 +109,7 @@ func TestTheOrdersBehindAnAddress(t *testing.T) {
 		"": "4215", "offset=1&limit=2": "21", "offset=4": "", "currency=usd": "215", "from=2026-03-01": "42", "to=2026-03-01": "21", "from=2026-02-28&to=2026-02-28": "1",
 	} {
 		got := ""
-		for _, o := range decode[orderPage](r, evry+query).Orders {
+		for _, o := range decode[struct{ Orders []orderAnswer }](r, evry+query).Orders {
 			got += o.ID
 		}
 		if got != want {

@@ -6,7 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ordertally/ordertally/internal/results/rank"
 	"github.com/ordertally/ordertally/internal/results/view"
+	"github.com/ordertally/ordertally/internal/tally"
 )
 
 const (
@@ -17,20 +19,36 @@ const (
 	// A slow digest is kept current for this long after it was last asked for.
 	allTimeLife = time.Hour
 	periodLife  = time.Minute
+
+	// A scan is slow if it takes longer than quickScan on a result of more than fewRows.
+	quickScan = 10 * time.Millisecond
+	fewRows   = 1000
+	// restFactor keeps scanning under a tenth of a core: a digest is used for that many times as long as it took.
+	restFactor = 10
 )
 
-// digests keeps what scans of the view have worked out, one for each scope. A digest that is quick to make is made again
+// recipe says how to make a digest.
+type recipe[T any] struct {
+	key    string // tells it from other recipes
+	chosen rank.Selection
+	build  func(context.Context, view.Snapshot) (value T, bytes int, err error)
+}
+
+func (r recipe[T]) life() time.Duration {
+	if r.chosen.From == "" && r.chosen.To == "" {
+		return allTimeLife
+	}
+	return periodLife
+}
+
+// digests keeps what scans of the view have worked out, one for each recipe. A digest that is quick to make is made again
 // by the first request after a change. A slow one is made again in the background, while requests get the last.
 type digests[T any] struct {
 	read func(func(view.Snapshot) error) error
-	// offsets returns those of the topic that a digest follows from.
-	offsets func(view.Snapshot, scope) []int64
-	// build also says how many rows it has read, and how many bytes the digest holds.
-	build func(view.Snapshot, scope) (value T, rows, bytes int, err error)
 
 	turn    chan struct{} // one scan at a time, which bounds memory
 	mu      sync.Mutex
-	entries map[scope]*digest[T]
+	entries map[string]*digest[T]
 }
 
 type digest[T any] struct {
@@ -43,20 +61,18 @@ type digest[T any] struct {
 	asked, current time.Time // when a request last wanted it, and when it last equalled the view
 }
 
-func newDigests[T any](
-	read func(func(view.Snapshot) error) error, offsets func(view.Snapshot, scope) []int64, build func(view.Snapshot, scope) (T, int, int, error),
-) *digests[T] {
-	return &digests[T]{read: read, offsets: offsets, build: build, turn: make(chan struct{}, 1), entries: map[scope]*digest[T]{}}
+func newDigests[T any](read func(func(view.Snapshot) error) error) *digests[T] {
+	return &digests[T]{read: read, turn: make(chan struct{}, 1), entries: map[string]*digest[T]{}}
 }
 
 // get returns a digest, and how many whole seconds it may be behind the view.
-func (d *digests[T]) get(ctx context.Context, within scope) (value T, age int, err error) {
+func (d *digests[T]) get(ctx context.Context, r recipe[T]) (value T, age int, err error) {
 	began, found := time.Now(), false
 	look := func(snapshot view.Snapshot) error {
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		if e := d.entries[within]; e != nil {
-			if e.asked = began; slices.Equal(e.offsets, d.offsets(snapshot, within)) {
+		if e := d.entries[r.key]; e != nil {
+			if e.asked = began; slices.Equal(e.offsets, snapshot.Result(r.chosen.Table).Offsets) {
 				e.current = time.Now()
 			}
 			value, age, found = e.value, int(time.Since(e.current).Seconds()), e.rest > 0 || !e.current.Before(began)
@@ -75,42 +91,53 @@ func (d *digests[T]) get(ctx context.Context, within scope) (value T, age int, e
 	if err := d.read(look); err != nil || found { // another request has made it meanwhile
 		return value, age, err
 	}
-	value, err = d.scan(within)
+	value, err = d.scan(context.WithoutCancel(ctx), r) // a client that gives up finds it ready when it asks again
 	return value, 0, err
 }
 
 // scan makes a digest and keeps it. The caller has the turn.
-func (d *digests[T]) scan(within scope) (T, error) {
-	e, rows := &digest[T]{current: time.Now(), asked: time.Now()}, 0
+func (d *digests[T]) scan(ctx context.Context, r recipe[T]) (T, error) {
+	e, large := &digest[T]{current: time.Now(), asked: time.Now()}, false
 	err := d.read(func(snapshot view.Snapshot) (err error) {
-		e.offsets = d.offsets(snapshot, within)
-		e.value, rows, e.bytes, err = d.build(snapshot, within)
+		e.offsets = snapshot.Result(r.chosen.Table).Offsets
+		if large, err = isLarge(snapshot, r.chosen.Table); err == nil {
+			e.value, e.bytes, err = r.build(ctx, snapshot)
+		}
 		return err
 	})
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if earlier := d.entries[within]; earlier != nil {
+	if earlier := d.entries[r.key]; earlier != nil {
 		e.asked = earlier.asked
 	}
-	if d.drop(within); err != nil {
+	if d.drop(r.key); err != nil {
 		return e.value, err
 	}
 	d.makeRoom(e.bytes)
-	d.entries[within] = e
-	if took := time.Since(e.current); took > quickScan && rows > shallowest {
-		e.rest = staleFactor * took
-		d.later(within, e, e.rest)
+	d.entries[r.key] = e
+	if took := time.Since(e.current); took > quickScan && large {
+		e.rest = restFactor * took
+		d.later(r, e, e.rest)
 	}
 	return e.value, nil
+}
+
+func isLarge(snapshot view.Snapshot, table *tally.Table) (bool, error) {
+	rows := 0
+	err := snapshot.Scan(table, "", func(_, _ []byte) bool {
+		rows++
+		return rows <= fewRows
+	})
+	return rows > fewRows, err
 }
 
 // makeRoom drops the digests that were asked for longest ago.
 func (d *digests[T]) makeRoom(bytes int) {
 	for len(d.entries) > 0 {
-		held, oldest, asked := bytes, scope{}, time.Time{}
-		for within, e := range d.entries {
+		held, oldest, asked := bytes, "", time.Time{}
+		for key, e := range d.entries {
 			if held += e.bytes; asked.IsZero() || e.asked.Before(asked) {
-				oldest, asked = within, e.asked
+				oldest, asked = key, e.asked
 			}
 		}
 		if held <= mostDigestBytes && len(d.entries) < mostDigests {
@@ -121,44 +148,41 @@ func (d *digests[T]) makeRoom(bytes int) {
 }
 
 // refresh keeps a slow digest current, or drops it. It ends with the view, whose Close waits for a scan under way.
-func (d *digests[T]) refresh(within scope, e *digest[T]) {
+func (d *digests[T]) refresh(r recipe[T], e *digest[T]) {
 	d.turn <- struct{}{}
 	defer func() { <-d.turn }()
-	changed, life := false, periodLife
-	if within == (scope{}) {
-		life = allTimeLife
-	}
+	changed := false
 	err := d.read(func(snapshot view.Snapshot) error {
-		changed = !slices.Equal(e.offsets, d.offsets(snapshot, within))
+		changed = !slices.Equal(e.offsets, snapshot.Result(r.chosen.Table).Offsets)
 		return nil
 	})
 	d.mu.Lock()
 	wanted := false
 	switch {
-	case d.entries[within] != e:
-	case err != nil || changed && time.Since(e.asked) > life:
-		d.drop(within)
+	case d.entries[r.key] != e:
+	case err != nil || changed && time.Since(e.asked) > r.life():
+		d.drop(r.key)
 	case changed:
 		wanted = true
 	default:
 		e.current = time.Now()
-		d.later(within, e, min(e.rest, time.Second))
+		d.later(r, e, min(e.rest, time.Second))
 	}
 	d.mu.Unlock()
 	if wanted {
-		_, _ = d.scan(within) // a failure drops the digest, so the next request meets it too
+		_, _ = d.scan(context.Background(), r) // a failure drops the digest, so the next request meets it too
 	}
 }
 
-func (d *digests[T]) later(within scope, e *digest[T], wait time.Duration) {
-	e.timer = time.AfterFunc(wait, func() { d.refresh(within, e) })
+func (d *digests[T]) later(r recipe[T], e *digest[T], wait time.Duration) {
+	e.timer = time.AfterFunc(wait, func() { d.refresh(r, e) })
 }
 
 // drop forgets a digest. A stopped timer may hold on to the entry for a while, so its value goes first.
-func (d *digests[T]) drop(within scope) {
-	if e := d.entries[within]; e != nil && e.timer != nil {
+func (d *digests[T]) drop(key string) {
+	if e := d.entries[key]; e != nil && e.timer != nil {
 		e.timer.Stop()
 		e.value = *new(T)
 	}
-	delete(d.entries, within)
+	delete(d.entries, key)
 }

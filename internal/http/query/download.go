@@ -17,9 +17,6 @@ import (
 // A download holds megabytes of buffers, and a snapshot that a rebuild of the view waits for.
 const mostDownloads = 8
 
-// downloadStall is how long a client may take over one piece of a download.
-var downloadStall = 20 * time.Second
-
 var downloadTypes = map[string]string{
 	"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl", "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
@@ -31,11 +28,7 @@ func (s *handler) download(w http.ResponseWriter, r *http.Request) error {
 	if file == files.WorkbookName {
 		return s.send(w, file, downloadTypes[format], func(out io.Writer) error {
 			return s.aggregator.View.Read(func(snapshot view.Snapshot) error {
-				var results []view.Result
-				for _, table := range tables {
-					results = append(results, snapshot.Result(table))
-				}
-				return files.ExportWorkbook(r.Context(), out, results)
+				return files.ExportWorkbook(r.Context(), out, snapshot.Results())
 			})
 		})
 	}
@@ -47,7 +40,7 @@ func (s *handler) download(w http.ResponseWriter, r *http.Request) error {
 		return problem{http.StatusNotFound, errNoDays.error}
 	}
 	if !slices.Contains(names, result) || downloadTypes[format] == "" {
-		return problem{http.StatusNotFound, fmt.Errorf("the downloads are %s, as .csv, .jsonl or .xlsx, and %s", strings.Join(names, " and "), files.WorkbookName)}
+		return problem{http.StatusNotFound, fmt.Errorf("the downloads are %s, as .csv, .jsonl or .xlsx, and %s", strings.Join(names, ", "), files.WorkbookName)}
 	}
 	return s.send(w, file, downloadTypes[format], func(out io.Writer) error {
 		return s.aggregator.View.Read(func(snapshot view.Snapshot) error {
@@ -66,7 +59,7 @@ func (s *handler) send(w http.ResponseWriter, file, mediaType string, write func
 	}
 	w.Header().Set("Content-Type", mediaType)
 	w.Header().Set("Content-Disposition", `attachment; filename="`+file+`"`)
-	out := &impatient{w: w, end: time.Now().Add(server.AnswerTimeout)}
+	out := &impatient{w: w, stall: s.DownloadStall, end: time.Now().Add(server.AnswerTimeout)}
 	err := write(out)
 	if err != nil && out.begun {
 		s.log.Info("a download was cut short", "file", file, "error", err)
@@ -80,6 +73,7 @@ func (s *handler) send(w http.ResponseWriter, file, mediaType string, write func
 // impatient fails a write that the client does not take.
 type impatient struct {
 	w     http.ResponseWriter
+	stall time.Duration
 	end   time.Time // of the whole answer, since a new deadline replaces the server's
 	begun bool
 }
@@ -87,7 +81,7 @@ type impatient struct {
 func (i *impatient) Write(p []byte) (written int, err error) {
 	i.begun = true
 	for piece := range slices.Chunk(p, 64<<10) {
-		deadline := time.Now().Add(min(downloadStall, time.Until(i.end)))
+		deadline := time.Now().Add(min(i.stall, time.Until(i.end)))
 		_ = http.NewResponseController(i.w).SetWriteDeadline(deadline) // a closed connection fails the write too
 		n, err := i.w.Write(piece)
 		if written += n; err != nil {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -12,24 +13,23 @@ import (
 	"time"
 )
 
-const downloadPath = "/v1/downloads/max-cost.jsonl"
+const downloadPath = "/stalling/max-cost.jsonl"
 
 // stallDownloads takes every place with a client that reads no more than the headers.
 func stallDownloads(t *testing.T, stall time.Duration) (r rig, bodies []io.Reader) {
 	t.Helper()
-	usual := downloadStall
-	downloadStall = stall
-	t.Cleanup(func() { downloadStall = usual })
 	r = prepare(t).run()
 	var items []string
 	for i := range 10_000 {
 		items = append(items, fmt.Sprintf(`{"orderId":"%d","goodsId":"%s","cost":"1"}`, i, strings.Repeat("x", 100)))
 	}
 	r.send("p.items", items...)
-	r.await(downloadPath, 200, `"9999"`)
 	for i := range 20 { // the last of each shard
 		r.await(fmt.Sprint("/v1/max-cost/", 9999-i), 200, "")
 	}
+	s := newHandler(r.aggregator, Options{DownloadStall: stall}, slog.New(slog.DiscardHandler))
+	r.mux.HandleFunc("GET /stalling/{file}", s.handle(s.download))
+	r.mux.HandleFunc("GET /stalling/dead-letters.zip", s.handle(s.downloadDeadLetters))
 	narrow := httptest.NewUnstartedServer(r.mux)
 	narrow.Config.ConnState = func(conn net.Conn, _ http.ConnState) { _ = conn.(*net.TCPConn).SetWriteBuffer(4096) }
 	narrow.Start()
@@ -53,7 +53,7 @@ func stallDownloads(t *testing.T, stall time.Duration) (r rig, bodies []io.Reade
 func TestOneDownloadTooManyIsToldToTryAgain(t *testing.T) {
 	r, _ := stallDownloads(t, time.Hour)
 	r.expect(downloadPath, 503, "downloads are under way")
-	r.expect("/v1/dead-letters.zip", 503, "downloads are under way")
+	r.expect("/stalling/dead-letters.zip", 503, "downloads are under way")
 	r.expect("/v1/max-cost/1", 200, "")
 }
 

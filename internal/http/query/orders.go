@@ -15,6 +15,8 @@ import (
 
 var errNoIndex = problem{http.StatusNotImplemented, errors.New("this aggregator keeps no index of orders: start it with --index-orders")}
 
+var oneOrder = order.MustAmount("1")
+
 type orderAnswer struct {
 	ID        string       `json:"orderId"`
 	Address   string       `json:"address"`
@@ -29,8 +31,9 @@ type orderAnswer struct {
 }
 
 type dearestItem struct {
-	GoodsID string       `json:"goodsId"`
-	Cost    order.Amount `json:"cost"`
+	GoodsID  string       `json:"goodsId"`
+	Cost     order.Amount `json:"cost"`
+	Currency string       `json:"currency,omitempty"` // the item's own, which may differ from the order's
 }
 
 type orderPage struct {
@@ -38,7 +41,7 @@ type orderPage struct {
 	Count   int           `json:"count"`
 	Offset  int           `json:"offset"`
 	Limit   int           `json:"limit"`
-	Overall []currencySum `json:"overall"`
+	Overall []object      `json:"overall"`
 }
 
 func (s *handler) describe(o *tally.Current) orderAnswer {
@@ -58,7 +61,7 @@ func (s *handler) addDearest(orders []orderAnswer) error {
 			if value != nil {
 				var item order.MaxCost
 				err = item.UnmarshalJSON(value)
-				orders[i].Dearest = &dearestItem{item.GoodsID, item.Cost}
+				orders[i].Dearest = &dearestItem{item.GoodsID, item.Cost, item.Currency}
 			}
 			if err != nil {
 				return err
@@ -109,7 +112,7 @@ func (s *handler) listOrders(w http.ResponseWriter, r *http.Request) error {
 				if page.Count++; page.Count > offset && len(page.Orders) < limit {
 					page.Orders = append(page.Orders, s.describe(o))
 				}
-				sums.add(currency, overall{o.Total, 1, o.Paid, o.Refund})
+				sums.add(currency, []order.Amount{o.Total, oneOrder, o.Paid, o.Refund})
 			}
 			return (oldest.IsZero() || !o.CreatedAt.Before(oldest)) && r.Context().Err() == nil
 		})
@@ -117,7 +120,7 @@ func (s *handler) listOrders(w http.ResponseWriter, r *http.Request) error {
 	if err = cmp.Or(err, r.Context().Err()); err == nil {
 		err = s.addDearest(page.Orders)
 	}
-	if page.Overall = sums.list(); err == nil {
+	if page.Overall = sums.list(tally.AddressTotals, nil); err == nil {
 		server.JSON(w, http.StatusOK, page)
 	}
 	return err

@@ -2,13 +2,14 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"strconv"
-	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -18,6 +19,7 @@ import (
 	"github.com/ordertally/ordertally/internal/http/server"
 	"github.com/ordertally/ordertally/internal/ops/deadletters"
 	"github.com/ordertally/ordertally/internal/ops/status"
+	"github.com/ordertally/ordertally/internal/results/rank"
 	"github.com/ordertally/ordertally/internal/results/view"
 )
 
@@ -27,6 +29,9 @@ type Options struct {
 	Brokers []string
 	Ingest  bool   // the same server takes POST /v1/orders
 	Scratch string // a folder for temporary files; blank is the system's
+
+	// DownloadStall is how long a client may take over one piece of a download; by default 20 s.
+	DownloadStall time.Duration
 }
 
 type handler struct {
@@ -39,20 +44,23 @@ type handler struct {
 	deadLetters *deadletters.Index
 	refreshed   recent[*deadletters.Index]
 
-	calendars  *digests[calendar]
-	listings   *digests[listed]
-	searches   chan struct{} // one for each that is under way
-	ranking    *ranking      // of addresses that are too many for a listing
-	diskSearch sync.Mutex
+	listings  *digests[*rank.Listing] // nil for a selection that is too large
+	diskPages *digests[rank.Page]     // of such selections
+	summaries *digests[[]rank.Row]
+	searches  chan struct{} // one for each that is under way
 }
 
 func newHandler(a *aggregator.Aggregator, options Options, log *slog.Logger) *handler {
-	s := &handler{
-		Options: options, aggregator: a, log: log, downloads: make(chan struct{}, mostDownloads),
-		searches: make(chan struct{}, mostSearches), ranking: newRanking(deepest), deadLetters: deadletters.NewIndex(a.Pipeline, options.Scratch),
+	options.DownloadStall = cmp.Or(options.DownloadStall, 20*time.Second)
+	return &handler{
+		Options: options, aggregator: a, log: log,
+		downloads:   make(chan struct{}, mostDownloads),
+		deadLetters: deadletters.NewIndex(a.Pipeline, options.Scratch),
+		listings:    newDigests[*rank.Listing](a.View.Read),
+		diskPages:   newDigests[rank.Page](a.View.Read),
+		summaries:   newDigests[[]rank.Row](a.View.Read),
+		searches:    make(chan struct{}, mostSearches),
 	}
-	s.calendars, s.listings = newDigests(a.View.Read, dailyOffsets, wholeCalendar), newDigests(a.View.Read, addressOffsets, list)
-	return s
 }
 
 // Register adds the routes. The aggregator must keep a view.
@@ -67,6 +75,9 @@ func Register(mux *http.ServeMux, a *aggregator.Aggregator, options Options, log
 	mux.HandleFunc("GET /v1/status", s.handle(s.getStatus))
 	mux.HandleFunc("GET /v1/dead-letters", s.handle(s.getDeadLetters))
 	mux.HandleFunc("GET /v1/dead-letters.zip", s.handle(s.downloadDeadLetters))
+	mux.HandleFunc("GET /v1/results", s.handle(s.listResults))
+	mux.HandleFunc("GET /v1/results/{name}", s.handle(s.getResult))
+	mux.HandleFunc("GET /v1/results/{name}/currencies", s.handle(s.getCurrencies))
 	mux.HandleFunc("GET /v1/addresses", s.handle(s.listAddresses))
 	mux.HandleFunc("GET /v1/addresses/{address...}", s.handle(s.getAddress))
 	mux.HandleFunc("GET /v1/addresses/{address}/orders", s.handle(s.listOrders))

@@ -24,6 +24,7 @@ import (
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/testkit/poll"
 	"github.com/ordertally/ordertally/internal/testkit/witness"
+	"github.com/ordertally/ordertally/pkg/order"
 )
 
 type rig struct {
@@ -131,6 +132,13 @@ func (r rig) await(path string, status int, text string) {
 	poll.Until(r.t, path, func() error { return r.check(path, status, text) })
 }
 
+type addressAnswer struct {
+	Addresses []order.AddressTotal
+	Count     int
+	Overall   struct{ Total string }
+	Currency  *string
+}
+
 func decode[T any](r rig, path string) (result T) {
 	r.t.Helper()
 	response, body := r.get(path)
@@ -164,7 +172,7 @@ func TestAddressesAreSortedExactlyAndPaged(t *testing.T) {
 		"": "badc", "order=asc": "cdab", "sort=address": "abcd", "sort=address&order=desc": "dcba", "sort=orders": "dabc",
 		"sort=paid": "cabd", "sort=refund&order=asc": "acdb", "limit=2&offset=1": "ad", "limit=1000": "badc", "offset=4": "", "offset=999999": "", "offset=100000000": "",
 	} {
-		page, got := decode[addressPage](r, "/v1/addresses?"+query), ""
+		page, got := decode[addressAnswer](r, "/v1/addresses?"+query), ""
 		for _, row := range page.Addresses {
 			got += row.Address
 		}
@@ -235,7 +243,7 @@ func TestDownloads(t *testing.T) {
 	r := prepare(t).run()
 	r.send("p.orders", `{"orderId":1,"total":2,"address":"上海"}`)
 	r.send("p.items", `{"orderId":1,"goodsId":"g","cost":2}`)
-	r.await("/v1/downloads/address-totals.csv", 200, "address,total,orders,paid,refund\n上海,2,1,0,0\n")
+	r.await("/v1/downloads/address-totals.csv", 200, "address,total,orders,paid,refund,currency\n上海,2,1,0,0,\n")
 	r.await("/v1/downloads/max-cost.csv", 200, "order_id,goods_id,cost\n1,g,2\n")
 	r.expect("/v1/downloads/address-totals.jsonl", 200, `{"address":"上海","total":"2","orders":1,"paid":"0","refund":"0"}`+"\n")
 	r.expect("/v1/downloads/max-cost.jsonl", 200, `{"orderId":"1","goodsId":"g","cost":"2"}`+"\n")
@@ -245,7 +253,7 @@ func TestDownloads(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if rows, err := book.GetRows("address-totals"); book.SheetCount != sheets || fmt.Sprint(rows) != "[[address total orders paid refund] [上海 2 1 0 0]]" {
+		if rows, err := book.GetRows("address-totals"); book.SheetCount != sheets || fmt.Sprint(rows) != "[[address total orders paid refund currency] [上海 2 1 0 0]]" {
 			t.Errorf("%s has %d sheets, and %v (%v)", file, book.SheetCount, rows, err)
 		}
 	}

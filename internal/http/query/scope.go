@@ -4,18 +4,19 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"time"
 
+	"github.com/ordertally/ordertally/internal/results/rank"
+	"github.com/ordertally/ordertally/internal/tally"
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
-var errNoDays = problem{http.StatusBadRequest, errors.New(
-	"days, periods and currencies need daily totals, and this pipeline has none: stop every aggregator and run `aggregator reset --daily ZONE --yes`, or create a pipeline with --daily ZONE")}
+var errNoDays = problem{http.StatusBadRequest, errors.New("days and periods need daily totals, and this pipeline has none: " +
+	"stop every aggregator and run `aggregator reset --daily ZONE --yes`, or create a pipeline with --daily ZONE")}
 
-// scope is the days and the currency that a request asks for. The zero value is everything.
+// scope is the days and the currency that a request for addresses, days or orders asks for. The zero value is everything.
 type scope struct {
 	from, to    string // inclusive; blank for no bound
 	currency    string
@@ -26,13 +27,11 @@ func (s *handler) scopeOf(r *http.Request) (scope, error) {
 	query := r.URL.Query()
 	currency, err := order.NormalizeCurrency(query.Get("currency"))
 	within := scope{query.Get("from"), query.Get("to"), currency, query.Has("currency")}
-	if err = cmp.Or(checkDate("from", within.from), checkDate("to", within.to), err); err != nil {
+	err = cmp.Or(checkDate("from", within.from), checkDate("to", within.to), checkRange(within.from, within.to), err)
+	if err != nil {
 		return within, problem{http.StatusBadRequest, err}
 	}
-	if within.to != "" && within.from > within.to {
-		return within, problem{http.StatusBadRequest, fmt.Errorf("from must be no later than to, and %s is after %s", within.from, within.to)}
-	}
-	if within != (scope{}) && s.aggregator.Pipeline.Daily == "" {
+	if within.hasPeriod() && s.aggregator.Pipeline.Daily == "" {
 		return within, errNoDays
 	}
 	return within, nil
@@ -45,37 +44,35 @@ func checkDate(name, text string) error {
 	return nil
 }
 
+func checkRange(from, to string) error {
+	if to != "" && from > to {
+		return fmt.Errorf("from must be no later than to, and %s is after %s", from, to)
+	}
+	return nil
+}
+
+func (s scope) hasPeriod() bool { return s.from != "" || s.to != "" }
+
 func (s scope) hasCurrency(currency string) bool { return !s.oneCurrency || currency == s.currency }
 
 func (s scope) has(day, currency string) bool {
-	if s.from == "" && s.to == "" {
+	if !s.hasPeriod() {
 		return s.hasCurrency(currency)
 	}
 	return s.hasCurrency(currency) && day != order.NoDay && day >= s.from && (s.to == "" || day <= s.to)
 }
 
-func (o overall) plus(p overall) overall {
-	return overall{o.Total.Add(p.Total), o.Orders + p.Orders, o.Paid.Add(p.Paid), o.Refund.Add(p.Refund)}
-}
-
-func figuresOf(row order.AddressTotal) overall {
-	return overall{row.Total, row.Orders, row.Paid, row.Refund}
-}
-
-type currencySum struct {
-	Currency string `json:"currency"`
-	overall
-}
-
-// byCurrency adds up each currency apart.
-type byCurrency map[string]overall
-
-func (b byCurrency) add(currency string, figures overall) { b[currency] = b[currency].plus(figures) }
-
-func (b byCurrency) list() []currencySum {
-	list := []currencySum{}
-	for _, currency := range slices.Sorted(maps.Keys(b)) {
-		list = append(list, currencySum{currency, b[currency]})
+// selection chooses the scope's rows of a tally, summed by one column.
+func (s scope) selection(table *tally.Table, by string) rank.Selection {
+	chosen := rank.Select(table)
+	chosen.By, chosen.From, chosen.To = []int{columnOf(table, by)}, s.from, s.to
+	if s.oneCurrency {
+		chosen.Equal[table.CurrencyColumn] = s.currency
 	}
-	return list
+	return chosen
+}
+
+// columnOf returns the place of the column with a name in JSON, or -1.
+func columnOf(table *tally.Table, member string) int {
+	return slices.IndexFunc(table.Columns, func(c tally.Column) bool { return c.Member == member })
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ordertally/ordertally/internal/store"
 	"github.com/ordertally/ordertally/internal/tally"
+	"github.com/ordertally/ordertally/internal/testkit/rig"
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
@@ -69,4 +70,21 @@ func stateOf(t *testing.T, in *tally.Current) []byte {
 		}
 	}
 	return nil
+}
+
+func newStore(t *testing.T) *store.Store {
+	t.Helper()
+	folder, err := store.OpenFolder(t.TempDir(), rig.Log)
+	check(t, err)
+	s, err := folder.Open("s", "test")
+	check(t, err)
+	t.Cleanup(func() { check(t, s.Close()); check(t, folder.Close()) })
+	return s
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }

@@ -77,6 +77,11 @@ func (s Snapshot) Result(table *tally.Table) Result {
 	}}
 }
 
+// Scan passes a result's records to visit in order of key, starting at from, until visit returns false.
+func (s Snapshot) Scan(table *tally.Table, from string, visit func(key, value []byte) bool) error {
+	return s.snapshot.Scan(table.ID, from, visit)
+}
+
 // Get returns the value of a normalised key, or nil.
 func (s Snapshot) Get(table *tally.Table, key string) ([]byte, error) { return s.get(table.ID, key) }
 

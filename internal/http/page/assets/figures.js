@@ -1,6 +1,6 @@
 // The four overall figures, of all addresses or of one.
 import { measure } from "./addresses.js";
-import { find, get, segment, withQuery } from "./api.js";
+import { withQuery } from "./api.js";
 import { $, setText } from "./dom.js";
 import { Feed } from "./feed.js";
 import { figureTexts, sum } from "./format.js";
@@ -12,23 +12,23 @@ function path() {
   // The first row is the largest, which gives the bars of every page one scale.
   if (view() === "overview") return withQuery("/v1/addresses", { ...scope(), sort: measure(), limit: 1 });
   if (view() !== "address") return null;
-  return daily() ? withQuery("/v1/daily", { ...scope(), by: "month", address: route.address }) : `/v1/addresses/${segment(route.address)}`;
+  const asked = { ...scope(), address: route.address };
+  return daily() ? withQuery("/v1/daily", { ...asked, by: "month" }) : withQuery("/v1/results/address-totals", asked);
 }
 
 function overall(answer) {
-  if (answer?.series) return sum(route.from || route.to ? answer.overall : [...answer.overall, ...answer.undated]);
-  return answer?.overall ?? answer ?? sum([]);
+  if (answer.series) return sum(route.from || route.to ? answer.overall : [...answer.overall, ...answer.undated]);
+  return answer.overall;
 }
 
-export const figures = new Feed({
+new Feed({
   card: $("figures"), path, subject,
-  load: (asked, signal) => (view() === "address" ? find : get)(asked, signal),
   show(answer) {
     const texts = figureTexts(overall(answer));
     ["money", "orders", "paid", "refund"].forEach((id, i) => setText($(id), texts[i]));
     const characters = Math.max(...texts.map((text) => text.length));
     $("figures").style.setProperty("--characters", characters);
     $("figures").classList.toggle("long", characters > 16);
-    if (answer?.addresses) $("totals").style.setProperty("--peak", Math.max(0, answer.addresses[0]?.[measure()] ?? 0) || 1);
+    if (answer.addresses) $("totals").style.setProperty("--peak", Math.max(0, answer.addresses[0]?.[measure()] ?? 0) || 1);
   },
 });

@@ -5,7 +5,7 @@ import { Feed } from "./feed.js";
 import { moment, money } from "./format.js";
 import { pager, paging } from "./pager.js";
 import { link, route, view, visit } from "./route.js";
-import { daily, scope, subject } from "./scope.js";
+import { scope, subject } from "./scope.js";
 import { status } from "./status.js";
 
 const card = $("address-orders"), rows = card.querySelector("tbody"), turn = pager(card);
@@ -19,7 +19,7 @@ new Feed({
     if (!turn(count)) return;
     fillFigures(rows, orders.map((order) => [
       { text: order.orderId, href: link({ order: order.orderId }) },
-      `${money(order.total)} ${daily() ? "" : order.currency}`.trim(), money(order.paid), money(order.refund),
+      money(order.total), money(order.paid), money(order.refund),
       order.createdAt ? order.day ?? moment(order.createdAt) : "–",
     ]));
   },
@@ -42,12 +42,12 @@ new Feed({
   path: () => view() === "order" && status.answer && `/v1/orders/${segment(route.order)}`,
   subject: () => route.order,
   show(order) {
-    const amount = (value) => value && `${money(value)} ${order.currency ?? ""}`.trim();
+    const amount = (value, unit = order.currency) => value && `${money(value)} ${unit ?? ""}`.trim();
     const currency = route.currency === null ? null : order.currency;
     fill($("found"), "div", ["dt", "dd"], [
       ["Address", order.address && { text: order.address, href: link({ address: order.address, currency }) }],
       ["Total", amount(order.total)], ["Paid", amount(order.paid)], ["Refund", amount(order.refund)],
-      ["Dearest item", order.dearest ? `${order.dearest.goodsId}: ${amount(order.dearest.cost)}` : order.orderId && "It has no items"],
+      ["Dearest item", order.dearest ? `${order.dearest.goodsId}: ${amount(order.dearest.cost, order.dearest.currency ?? "")}` : order.orderId && "It has no items"],
       ["Counts on", order.createdAt && order.day],
       ["Created", order.createdAt && moment(order.createdAt)], ["Updated", order.updatedAt && moment(order.updatedAt)],
     ].filter(([, value]) => value));

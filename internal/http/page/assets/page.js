@@ -5,6 +5,7 @@ import { $, setText } from "./dom.js";
 import "./downloads.js";
 import { isEmpty, showFirstSteps } from "./empty.js";
 import { stepFeeds } from "./feed.js";
+import "./figures.js";
 import "./letters.js";
 import { indexed } from "./orders.js";
 import { link, route, view } from "./route.js";
@@ -15,7 +16,6 @@ import { showHealth, status } from "./status.js";
 function showView() {
   const shown = view() === "overview" && isEmpty() ? "empty" : view();
   for (const part of document.querySelectorAll("[data-views]")) part.hidden = !part.dataset.views.split(" ").includes(shown);
-  if (!daily()) $("scope").hidden = true;
   const title = { overview: "Overview", empty: "No orders yet", letters: "Dead letters", address: route.address, order: `Order ${route.order}` }[shown];
   setText($("title"), title);
   document.title = `${title} · ordertally`;

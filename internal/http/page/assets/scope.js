@@ -9,29 +9,28 @@ let usual = ""; // the currency while the URL names none
 
 export const daily = () => Boolean(status.answer?.daily);
 
-export const calendar = new Feed({
+export const calendar = new Feed({ card: $("calendar"), path: () => daily() && "/v1/daily?by=month", show() {} });
+
+// The status counts only the orders that name a currency, so the choices come from the totals.
+export const currencies = new Feed({
   card: $("scope"),
-  path: () => daily() && "/v1/daily?by=month",
-  show({ currencies, overall, undated }) {
-    const orders = (currency) => [...overall, ...undated].reduce((n, row) => n + (row.currency === currency ? row.orders : 0), 0);
-    if (!currencies.includes(usual)) usual = currencies.toSorted((a, b) => orders(b) - orders(a))[0] ?? "";
+  path: () => status.answer && "/v1/results/address-totals/currencies",
+  show(answer) {
+    if (answer.currencies.some((row) => row.currency === usual)) return;
+    usual = answer.currencies.toSorted((a, b) => b.orders - a.orders)[0]?.currency ?? "";
   },
 });
 
-// scope gives the parameters for a request, or null while they are not known. With daily totals it always names a
-// currency, even the only one: a second may arrive at any moment, and must not be added to it.
+// scope gives the parameters for a request, or null while they are not known. It always names a currency, even the only
+// one, since a second may arrive at any moment.
 export function scope() {
-  if (!daily()) return status.answer && {};
-  return calendar.answer && { from: route.from, to: route.to, currency: route.currency?.trim().toUpperCase() ?? usual };
+  if (!currencies.answer || daily() && !calendar.answer) return null;
+  const currency = route.currency?.trim().toUpperCase() ?? usual;
+  return daily() ? { from: route.from, to: route.to, currency } : { currency };
 }
 
 // subject changes when figures on show would be taken for another address's, period's or currency's.
 export const subject = () => JSON.stringify([route.address, scope()]);
-
-export function unit() {
-  if (daily()) return scope()?.currency ?? "";
-  return status.answer.currencies.length > 1 ? "(mixed currencies)" : status.answer.currency;
-}
 
 function periods() {
   const months = [...new Set(calendar.answer.series.map((row) => row.period))].sort().reverse();
@@ -41,18 +40,20 @@ function periods() {
 }
 
 export function showScope() {
-  for (const element of document.querySelectorAll(".unit")) setText(element, unit());
-  const known = daily() && calendar.answer !== null;
-  $("choices").hidden = !known;
-  $("mixed-files").hidden = !known || calendar.answer.currencies.length < 2;
-  if (!known) return;
-  const period = `${route.from ?? ""}/${route.to ?? ""}`, offered = periods();
-  setOptions($("period"), offered.some(([value]) => value === period) ? offered : [...offered, [period, "Custom"]], period);
-  const currencies = [...new Set([...calendar.answer.currencies, scope().currency])];
-  setOptions($("currency"), currencies.map((currency) => [currency, currency || "No currency"]), scope().currency);
-  $("currency-choice").hidden = currencies.length < 2;
+  const chosen = scope();
+  for (const element of document.querySelectorAll(".unit")) setText(element, chosen?.currency ?? "");
+  $("choices").hidden = !chosen;
+  if (!chosen) return;
+  for (const id of ["period", "from", "to"]) $(id).parentElement.hidden = !daily();
+  if (daily()) {
+    const period = `${route.from ?? ""}/${route.to ?? ""}`, offered = periods();
+    setOptions($("period"), offered.some(([value]) => value === period) ? offered : [...offered, [period, "Custom"]], period);
+  }
+  const codes = [...new Set([...currencies.answer.currencies.map((row) => row.currency), chosen.currency])];
+  setOptions($("currency"), codes.map((currency) => [currency, currency || "No currency"]), chosen.currency);
+  $("currency-choice").hidden = codes.length < 2;
   // A shared link must show the same currency, whichever has the most orders by then.
-  if (currencies.length > 1 && route.currency === null) change({ currency: usual }, { replace: true });
+  if (codes.length > 1 && route.currency === null) change({ currency: usual }, { replace: true });
 }
 
 $("period").onchange = () => {

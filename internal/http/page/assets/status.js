@@ -9,17 +9,13 @@ let rate = 0;
 
 export const status = new Feed({ path: () => "/v1/status", show });
 
-// With daily totals the page keeps currencies apart, so this part of the warning concerns only the downloads.
-const mixedCurrencies = /the address totals add up amounts in several currencies.*?--currency(; )?/;
-
-function show({ counts, lag, shards, prefix, daily, warning }) {
+function show({ counts, lag, shards, prefix, warning }) {
   const now = { at: performance.now(), read: counts.orders + counts.items };
   samples = [...samples.filter((s) => now.at - s.at < 8000 && s.read <= now.read), now];
   rate = 1000 * (now.read - samples[0].read) / (now.at - samples[0].at) || 0;
   setText($("prefix"), prefix === "ordertally" ? "" : prefix);
-  const concern = daily ? warning.replace(mixedCurrencies, "") : warning;
-  setText($("warning"), `Warning: ${concern}`);
-  $("warning").hidden = !concern;
+  setText($("warning"), `Warning: ${warning}`);
+  $("warning").hidden = !warning;
   fill($("counts"), "div", ["dt", "dd", "dd.quiet"], [
     ["Records read", now.read], ["Records a second", Math.round(rate)], ["Lag, in offsets", lag],
     ["Replaced", counts.replaced], ["Deleted", counts.deleted],

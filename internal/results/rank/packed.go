@@ -1,8 +1,7 @@
-package query
+package rank
 
 import (
 	"bytes"
-	"cmp"
 	"strconv"
 
 	"github.com/ordertally/ordertally/pkg/order"
@@ -58,13 +57,6 @@ func millionths(n int64) order.Amount {
 	var a order.Amount
 	_ = a.UnmarshalText(strconv.AppendInt(nil, n, 10)) // any integer is an amount
 	return a.Mul(millionth)
-}
-
-func (p *packer) compare(a, b int64) int {
-	if a < firstOdd && b < firstOdd {
-		return cmp.Compare(a, b)
-	}
-	return p.unpack(a).Cmp(p.unpack(b))
 }
 
 // packedSum is a sum of cells, with no limit.
