@@ -212,10 +212,9 @@ func appendBasket(messages [][]byte, basket []byte) ([][]byte, error) {
 func checkpoint2(c *pipeline.Checkpoint, old *oldCheckpoint) {
 	c.ReadIn = map[int]kafka.TopicOffsets{1: old.Upgraded, 2: c.Positions}
 	maps.DeleteFunc(c.ReadIn, func(_ int, positions kafka.TopicOffsets) bool { return len(positions) == 0 })
-	c.Undated = len(old.Upgraded) > 0
 	if len(old.currencies) > 1 {
 		c.Notices = []string{fmt.Sprintf("orders in %s were stored by an early release without their currencies, so their amounts are still added together: "+
-			"send them again, or read them again with `aggregator reset --yes`", strings.Join(old.currencies, ", "))}
+			"read them again with `aggregator reset --yes`", strings.Join(old.currencies, ", "))}
 	}
 	c.Keys = c.Keys.Add(tally.Keys{"baskets": -c.Keys["baskets"], tally.Parts.Counted: c.Keys["baskets"]})
 }

@@ -34,10 +34,8 @@ var errUnreadable = fmt.Errorf("%w: a value of an earlier format is unreadable",
 
 // Message returns a message of the shuffle topic or of a backup in today's format, or nil if it is no longer needed.
 // One that is in no earlier format is returned as it is.
-func Message(value []byte) ([]byte, error) { return raise(value, tally.Format) }
-
-func raise(value []byte, to byte) (_ []byte, err error) {
-	for err == nil && tally.Superseded(value) && value[0] < to {
+func Message(value []byte) (_ []byte, err error) {
+	for err == nil && tally.Superseded(value) {
 		value, err = migrations[value[0]].message(value)
 	}
 	return value, err

@@ -38,12 +38,12 @@ by_faults "the stored positions" internal/aggregator/restore.go 's/var replayed 
 
 by_lost_tails "leader epochs and stamps" internal/kafka/fetch.go 's/p.LastFetchedEpoch = c.epoch/p.LastFetchedEpoch = -1/; s/c.doubted && c.replaced(p)/& \&\& false/'
 by_lost_tails "the checkpoint's digest" internal/aggregator/restore.go 's/\*checkpoint.Digest != digest {/false {/'
-by_test "the shuffle's receipts" internal/tally/relay.go 's/if f.config.Format == FirstFormat {/if true {/' internal/tally TestForwardsThatNeverArriveAreMissed
+by_test "the shuffle's receipts" internal/tally/relay.go 's/Relay.Sent; forwarded {/Relay.Sent; forwarded \&\& false {/' internal/tally TestLostOrRepeatedForwardsAreNoticed
 by_lost_tails "the check after an election" internal/aggregator/shard.go 's/(written...) == elections {/(written...) >= elections {/'
 by_lost_tails "the check of a manifest's offsets" internal/results/files/write.go 's/\[p.Index\] <= end)/[p.Index] <= end+1<<40)/'
 by_test "the check of a writer's generation" internal/results/view/view.go 's/v.pipeline.CheckCurrent(ctx); err != nil/error(nil); err != nil/; s/^\treturn v.pipeline.Client.Offsets(ctx, kafka.HighWatermark, v.partitions())/\treturn nil, nil/' \
 	test/integration TestAnAggregatorFrozenAcrossAResetLeavesTheNewFilesAlone
-by_test "the view's check for missed tombstones" internal/results/view/view.go 's/case skipped && away/case false \&\& skipped \&\& away/' \
+by_test "the view's check for missed tombstones" internal/follow/gaps.go 's/case f.caughtUp && .*:/default:/' \
 	test/integration TestAViewThatMissedTombstonesKeepsNoErasedOrder
 by_test "a shard's wait for its backup" internal/aggregator/step.go 's/|| !s.seeding() {/|| true {/' \
 	test/integration TestInputWaitsForAllOfALargeBackup

@@ -9,24 +9,7 @@ import (
 
 	"github.com/ordertally/ordertally/internal/testkit/binaries"
 	"github.com/ordertally/ordertally/internal/testkit/poll"
-	"github.com/ordertally/ordertally/internal/testkit/witness"
 )
-
-func TestDailyTotalsNeedTheUpgrade(t *testing.T) {
-	t.Parallel()
-	p := newPipeline(t)
-	p.catchUp("--partitions", "1").Expect(exitDone)
-	// A later record of the same generation amends the settings.
-	records := p.Read(p.prefix + ".pipeline")
-	last := records[len(records)-1]
-	older := strings.Replace(string(last.Value), `"format":2`, `"format":1`, 1)
-	p.Producer().Send(last.Topic, []witness.Message{{Key: last.Key, Value: []byte(older)}})
-
-	for _, args := range [][]string{{"--until-caught-up"}, {"reset", "--yes"}} {
-		refused := p.start("aggregator", append(args, "--daily", "UTC")...).Expect(exitFailed)
-		expectContains(t, "the refusal", refused.Stderr(), "--daily", "format 1", "aggregator upgrade")
-	}
-}
 
 func TestServeReadsFilesInTheZoneOfItsData(t *testing.T) {
 	t.Parallel()

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/ordertally/ordertally/internal/testkit/binaries"
 )
 
 const (
@@ -29,6 +31,11 @@ var (
 		on("topic", "Describe DescribeConfigs", "*"),
 		on("topic", "Read Write", "pipeline"),
 		on("topic", "Create Delete", derived),
+		on("group", "Describe", "aggregator"),
+		on("transactional_id", "Write", "shard-*"))
+	upgradeRights = slices.Concat(
+		on("topic", "Describe DescribeConfigs", "*"),
+		on("topic", "Read Write", "pipeline "+derived),
 		on("group", "Describe", "aggregator"),
 		on("transactional_id", "Write", "shard-*"))
 )
@@ -152,4 +159,14 @@ func TestResetWithoutARightChangesNothing(t *testing.T) {
 	// These rights do not reach the spare names under which the broker would be asked.
 	p.refused(p.userWith(resetRights), []string{"--replication"}, "aggregator", "reset", "--yes", "--replication", "3")
 	p.run(admin, 0, "aggregator", "verify")
+}
+
+func TestLeastRightsForAnUpgrade(t *testing.T) {
+	p := newPipeline(t)
+	p.makeTopics()
+	producer, aggregator := p.userWith(producerRights), p.userWith(aggregatorRights)
+	p.run(producer, 0, "ingest", "items.txt", "orders.csv")
+	p.runFrom(binaries.Format2.Dir(t), aggregator, 0, "aggregator", "--until-caught-up")
+	p.run(p.userWith(upgradeRights), 0, "aggregator", "upgrade")
+	p.tally(producer, aggregator, p.userWith(consumerRights))
 }

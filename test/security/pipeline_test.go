@@ -51,6 +51,12 @@ func (p *pipeline) write(name, content string) {
 // run expects an exit status and no password in the output, and returns standard error.
 func (p *pipeline) run(a access, status int, name string, args ...string) string {
 	p.t.Helper()
+	return p.runFrom(binaries.Dir(p.t), a, status, name, args...)
+}
+
+// runFrom is run for a command of the build in the folder dir.
+func (p *pipeline) runFrom(dir string, a access, status int, name string, args ...string) string {
+	p.t.Helper()
 	// With this timeout, a command that retries a refusal outlasts the test's patience.
 	args = slices.Concat(args, []string{"--brokers", node.addrs[a.listener], "--prefix", p.prefix, "--timeout", "1h", "--log-level", "debug"})
 	if a.ca != "" {
@@ -63,7 +69,7 @@ func (p *pipeline) run(a access, status int, name string, args ...string) string
 		p.write("secret", a.password+"\n")
 		args = append(args, "--sasl", a.mechanism, "--sasl-user", a.user, "--sasl-password-file", "secret")
 	}
-	command := p.shell.Start(name, args...).Expect(status)
+	command := p.shell.StartFrom(dir, name, args...).Expect(status)
 	if strings.Contains(command.Stdout()+command.Stderr(), password) {
 		p.t.Errorf("%s printed the password", name)
 	}

@@ -1,5 +1,5 @@
-// Package upgrade runs the released commands beside today's, on the broker that
-// TEST_BROKER names. It imports nothing of the product.
+// Package upgrade gives what the released commands have stored to today's, on the broker that TEST_BROKER names. It
+// imports nothing of the product.
 package upgrade
 
 import (

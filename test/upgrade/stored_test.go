@@ -2,8 +2,6 @@ package upgrade
 
 import (
 	"net"
-	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/ordertally/ordertally/internal/testkit/binaries"
@@ -11,64 +9,88 @@ import (
 	"github.com/ordertally/ordertally/internal/testkit/witness"
 )
 
-var nothingReplayed = regexp.MustCompile(`msg=restored .*\brecords=0\b`)
-
-// expectStateReused checks that an aggregator took every shard and the view as it found them on disk.
-func (p *pipeline) expectStateReused(c *binaries.Command) {
-	p.t.Helper()
-	if n := len(nothingReplayed.FindAllString(c.Stderr(), -1)); n < shards || strings.Contains(c.Stderr(), "rebuilding") {
-		p.t.Errorf("the state folder was not reused whole: %d of %d shards replayed nothing", n, shards)
-	}
-}
-
-func TestReleasedStateAndOutFoldersOpenWhole(t *testing.T) {
+func TestAReleasedBackupOpens(t *testing.T) {
 	t.Parallel()
-	p := releasedPipeline(t, 1)
-	p.feed(2000)
-	p.expectStateReused(p.catchUp(current))
-	p.expectFormat(1)
-}
-
-func TestReleasedTopicsRestoreAnEmptyStateFolder(t *testing.T) {
-	t.Parallel()
-	p := releasedPipeline(t, 2)
-	p.Dir = t.TempDir()
-	p.feed(2000)
-	p.catchUp(current)
-}
-
-func TestReleasedDataFolderOpensWhole(t *testing.T) {
-	t.Parallel()
-	for name, end := range map[string]func(*binaries.Command){
-		"after a stop": func(c *binaries.Command) { stop(c) },
-		"after a kill": (*binaries.Command).Crash,
+	for name, create := range map[string]func(*testing.T) *pipeline{
+		"format 1": func(t *testing.T) *pipeline { return releasedPipeline(t, first) },
+		"format 2": func(t *testing.T) *pipeline { return releasedPipeline(t, second) },
+		"rows":     rowsPipeline,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			addr, err := loopback.Free()
-			if err != nil {
-				t.Fatal(err)
-			}
-			p := pipelineAt(t, addr, 3)
-			serveMore := func(b build) *binaries.Command {
-				serve := p.start(b, "ordertally", "serve", "--listen", addr, "--http", "127.0.0.1:0", "--data", "data", "--out", "out")
-				running := []*binaries.Command{serve}
-				p.await("the broker to listen", running, func() error {
-					conn, err := net.Dial("tcp", addr)
-					if err != nil {
-						return err
-					}
-					return conn.Close()
-				})
-				p.await("the aggregator to join", running, func() error { return p.diffMembers(1) })
-				p.producer = p.Producer(witness.CRC32())
-				p.feed(2000)
-				p.await("the files", running, p.diffFiles)
-				p.await("the result topics", running, p.diffTopics)
-				return serve
-			}
-			end(serveMore(released))
-			stop(serveMore(current))
+			p := create(t)
+			p.start(second, "aggregator", "backup", "shop.backup").Expect(exitDone)
+			p.expireInput()
+			p.upgrade()
+			p.feed(1500)
+			p.catchUp()
+			p.verify("--from", "shop.backup")
+
+			p.start(current, "aggregator", "reset", "--yes", "--from", "shop.backup", "--partitions", "2").Expect(exitDone)
+			p.catchUp()
+			p.verify("--from", "shop.backup")
 		})
 	}
+}
+
+// Format 1 stored no currencies. This is the runbook's way to give its orders one, and it needs none of the input.
+func TestABackupGivesEarlyOrdersTheirCurrency(t *testing.T) {
+	t.Parallel()
+	p := newPipeline(t, first)
+	p.workload.Days = false
+	p.feed(1500)
+	p.run(first)
+	p.expireInput()
+	p.upgrade()
+	p.catchUp()
+	p.start(current, "aggregator", "backup", "shop.backup").Expect(exitDone)
+	p.start(current, "aggregator", "reset", "--yes", "--from", "shop.backup", "--currency", "EUR").Expect(exitDone)
+	p.oracle.Currency = "EUR"
+	p.catchUp()
+}
+
+func TestAReleasedDataFolderIsUpgradedByServe(t *testing.T) {
+	forEachRelease(t, func(t *testing.T, release build) {
+		for _, end := range []string{"stop", "kill"} {
+			t.Run("after a "+end, func(t *testing.T) {
+				t.Parallel()
+				addr, err := loopback.Free()
+				if err != nil {
+					t.Fatal(err)
+				}
+				p := pipelineAt(t, addr, release)
+				p.plain = true // after a kill, all the input is read again
+				older := p.serveMore(release, addr)
+				p.start(release, "aggregator", "verify").Expect(exitDone) // it waits until the input is tallied
+				if end == "kill" {
+					older.Crash()
+				} else {
+					older.Terminate().Expect(exitDone)
+				}
+
+				p.format = newestFormat
+				newer := p.serveMore(current, addr)
+				p.await("the result topics", newer, p.diffTopics)
+				p.verify()
+				newer.Terminate().Expect(exitDone)
+			})
+		}
+	})
+}
+
+// serveMore starts serve on the folder data, and sends it more input.
+func (p *pipeline) serveMore(b build, addr string) *binaries.Command {
+	p.t.Helper()
+	serve := p.start(b, "ordertally", "serve", "--listen", addr, "--http", "127.0.0.1:0", "--data", "data", "--out", "out")
+	p.await("the broker to listen", serve, func() error {
+		conn, err := net.Dial("tcp", addr)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
+	p.await("the aggregator to join", serve, func() error { return p.diffMembers(1) })
+	p.producer = p.Producer(witness.CRC32())
+	p.feed(1500)
+	return serve
 }

@@ -56,9 +56,8 @@ func Open(ctx context.Context, path string, progress pipeline.Progress) (*File, 
 	var row tally.Row
 	err = f.read(ctx, stageChecked, func(key, message []byte) error {
 		undated = undated || migrate.Undated(message)
-		message, err := migrate.Message(message)
-		if err = cmp.Or(err, row.Decode(key, message)); err != nil {
-			return f.damaged(err)
+		if _, err := f.decode(&row, key, message); err != nil {
+			return err
 		}
 		currency := string(row.Cells.Get(tally.Currency))
 		if currency != "" && len(f.Currencies) < mostCurrencies && !slices.Contains(f.Currencies, currency) {
@@ -80,9 +79,9 @@ func (f *File) Close() { _ = f.file.Close() } // it was only read
 func (f *File) Messages(ctx context.Context, stage string, visit func(key, message []byte) error) error {
 	var row tally.Row
 	return f.read(ctx, stage, func(key, message []byte) error {
-		message, err := migrate.Message(message)
-		if err = cmp.Or(err, row.Decode(key, message)); err != nil {
-			return f.damaged(err)
+		message, err := f.decode(&row, key, message)
+		if err != nil {
+			return err
 		}
 		if row.Deleted && row.Section == tally.Head && len(row.Key) == 0 {
 			row.Repeated = true // a remembered delete will match nothing, and that is no fault
@@ -90,6 +89,18 @@ func (f *File) Messages(ctx context.Context, stage string, visit func(key, messa
 		}
 		return visit(key, message)
 	})
+}
+
+// decode reads a message of any released format into a row, and returns the message in today's format.
+func (f *File) decode(row *tally.Row, key, message []byte) ([]byte, error) {
+	message, err := migrate.Message(message)
+	switch err = cmp.Or(err, row.Decode(key, message)); {
+	case errors.Is(err, tally.ErrNewerFormat):
+		return nil, fmt.Errorf("backup %s cannot be read: %w", f.file.Name(), err)
+	case err != nil:
+		return nil, f.damaged(err)
+	}
+	return message, nil
 }
 
 func (f *File) damaged(cause error) error {

@@ -133,6 +133,7 @@ func (r *orderRewrite) takeOrder(id string, values *stored.Values) error {
 	} else if len(lines) > 0 && !tally.Superseded(lines) {
 		return nil // it is a part that an earlier attempt has written
 	}
+	r.shard.checkpoint.Undated = r.shard.checkpoint.Undated || migrate.Undated(record)
 	messages, err := migrate.Order(record, lines, cost)
 	for _, message := range messages {
 		err = cmp.Or(err, r.orders.fold.Shuffled([]byte(id), message))
@@ -171,7 +172,7 @@ func (r *orderRewrite) commit(ctx context.Context) error {
 	if err := r.sums.Err(); err != nil {
 		return err
 	}
-	return r.shard.commit(ctx)
+	return r.shard.commit(ctx, "upgrade-orders")
 }
 
 // rewriteTallies writes each group whose topic holds something else than its orders add up to.
@@ -187,7 +188,7 @@ func (u *upgrade) rewriteTallies(ctx context.Context) error {
 		})
 		for _, s := range u.shards {
 			if changed[s] && err == nil {
-				err = s.commit(ctx)
+				err = s.commit(ctx, "upgrade-tallies")
 			}
 		}
 		return err

@@ -47,12 +47,13 @@ func (s *shard) set(table *tally.Table, key, stored, value []byte) {
 	s.pipeline.LogOf(&s.outbox, table, s.number).Add(append([]byte(table.Prefix), key...), value)
 }
 
-func (s *shard) commit(ctx context.Context) error {
+// commit ends a transaction. The step names it for the tests, which kill the upgrade there.
+func (s *shard) commit(ctx context.Context, step string) error {
 	s.checkpoint.Keys = s.checkpoint.Keys.Add(nil) // never nil, so that set can count
 	s.pipeline.AddCheckpoint(&s.outbox, s.number, s.checkpoint)
 	_, err := s.producer.Commit(ctx, &s.outbox)
 	s.outbox = kafka.Outbox{}
-	failpoint.Reach("upgrade-committed")
+	failpoint.Reach(step)
 	return err
 }
 
@@ -71,7 +72,7 @@ func (s *shard) rewriteForwards(ctx context.Context) error {
 		c.Positions = c.Positions.With(kafka.Offsets{partition: position})
 		delete(c.Epochs, partition.Topic) // they are those of the old position
 		delete(c.Stamps, partition.Topic)
-		return s.commit(ctx)
+		return s.commit(ctx, "upgrade-forwards")
 	}
 	reader := p.Client.NewReader()
 	defer reader.Close()
@@ -86,6 +87,7 @@ func (s *shard) rewriteForwards(ctx context.Context) error {
 		if err := changelog.CheckOwn(r, func() (err error) { message, err = migrate.Message(r.Value); return err }); err != nil || message == nil {
 			return err
 		}
+		s.checkpoint.Undated = s.checkpoint.Undated || migrate.Undated(r.Value)
 		s.outbox.CompressedTo(partition).Add(r.Key, message)
 		if waiting += len(r.Key) + len(message); waiting < commitBytes {
 			return nil

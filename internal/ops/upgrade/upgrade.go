@@ -90,11 +90,10 @@ func (u *upgrade) run(ctx context.Context) error {
 	}
 	// This commit shows that no other upgrade or aggregator has taken a shard meanwhile.
 	for _, s := range u.shards {
-		if err := s.commit(ctx); err != nil {
+		if err := s.commit(ctx, "upgrade-raised"); err != nil {
 			return err
 		}
 	}
-	failpoint.Reach("upgrade-raised")
 	return u.pipeline.Amend(ctx, func(f *pipeline.Features) { f.Format = tally.Format })
 }
 
@@ -132,10 +131,9 @@ func (u *upgrade) takeShards(ctx context.Context) error {
 	for _, s := range u.shards {
 		s.checkpoint = checkpoints[s.number]
 		s.checkpoint.Flaws = flaws
-		if err := s.commit(ctx); err != nil {
+		if err := s.commit(ctx, "upgrade-taken"); err != nil {
 			return err
 		}
-		failpoint.Reach("upgrade-taken")
 	}
 	return nil
 }
