@@ -47,6 +47,7 @@ func TestLiveADeclaredTallyReachesEveryOutput(t *testing.T) {
 	expectEqual(t, "the file", p.file("out/monthly.csv"), "month,currency,orders,total\n"+rows)
 
 	server := p.listen()
+	server.await("/v1/results/monthly?currency=JPY", `"total":"30200"`)
 	server.await("/v1/downloads/monthly.csv", rows)
 	server.Terminate().Expect(exitDone)
 

@@ -24,7 +24,7 @@ func TestLiveJSONConverterReadsTheResults(t *testing.T) {
 		}
 		args = append(args, checkout.Path(t, "api/connect/"+result+".json"), p.write(result, string(values[len(values)-1].Value)+"\n\n"))
 	}
-	p.Producer().Send(p.prefix+".orders", typed(`2|{"orderId":"2","total":"5","currency":"EUR","address":"上海"}`))
+	p.Producer().Send(p.orders, typed(`2|{"orderId":"2","total":"5","currency":"EUR","address":"上海"}`))
 	p.run(1, "--until-caught-up").Expect(exitDone)
 	totals := p.Read(p.prefix + ".address-totals")
 	args = append(args, checkout.Path(t, "api/connect/address-totals.json"), p.write("mixed", string(totals[len(totals)-1].Value)))

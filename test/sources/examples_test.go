@@ -38,8 +38,8 @@ func TestExamples(t *testing.T) {
 			}
 			p.catchUp(2, "--source", file).Expect(exitDone)
 			p.expect(results(t, c.totals, c.maxCosts))
-			if row := p.Results(p.prefix).Totals["PT"]; name == "stripe" && (row.Paid != "59.97" || row.Refund != "10") {
-				t.Errorf("got %+v, want 59.97 paid and 10 refunded", row)
+			if row := p.Results(p.prefix).Totals["PT"]; name == "stripe" && (row.Paid != "59.97" || row.Refund != "10" || row.Currency != "EUR") {
+				t.Errorf("got %+v, want 59.97 paid and 10 refunded, in EUR", row)
 			}
 		})
 	}

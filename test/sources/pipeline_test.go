@@ -116,15 +116,15 @@ func (p *pipeline) status() (s status) {
 	return s
 }
 
-// differs compares the result topics with want, apart from the sums of what was paid and refunded.
+// differs compares the result topics with want, apart from the sums of what was paid and refunded, and the currency's name.
 func (p *pipeline) differs(want oracle.Results) error {
 	p.t.Helper()
 	got := p.Results(p.prefix)
 	for address, row := range got.Totals {
-		row.Paid, row.Refund = "", ""
+		row.Paid, row.Refund, row.Currency = "", "", ""
 		got.Totals[address] = row
 	}
-	return oracle.Diff(got, want)
+	return oracle.Diff(got.InRows(), want)
 }
 
 // expect checks the result topics, and that `aggregator verify` agrees with them.
