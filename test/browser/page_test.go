@@ -35,6 +35,7 @@ func TestPage(t *testing.T) {
 		t.Run("a failing card", s.failingCard)
 		t.Run("dead letters", s.deadLetters)
 	})
+	t.Run("currencies without daily totals", func(t *testing.T) { serve(t, browser).threeCurrencies(t) })
 	t.Run("daily", func(t *testing.T) {
 		s := serve(t, browser, "--daily", "Asia/Shanghai")
 		s.stock()

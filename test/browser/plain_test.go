@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/ordertally/ordertally/internal/testkit/binaries"
+	"github.com/ordertally/ordertally/internal/testkit/poll"
 )
 
 func (s server) signedIn(t *testing.T) tab {
@@ -119,6 +121,31 @@ func (s server) textAndAmounts(t *testing.T) {
 	if page.scheme("dark"); page.eval(background) == light {
 		t.Error("dark looks the same as light")
 	}
+}
+
+func (s server) threeCurrencies(t *testing.T) {
+	s.send("orders", `{"orderId":1,"total":"115","address":"Oslo","currency":"USD"}`, `{"orderId":2,"total":"0.10","address":"Oslo","currency":"USD"}`,
+		`{"orderId":3,"total":"47.20","address":"Oslo","currency":"EUR"}`, `{"orderId":4,"total":"30200","address":"Oslo","currency":"JPY"}`)
+	poll.Until(t, "all four orders", func() error {
+		response, err := http.Get(s.url + "/v1/addresses/Oslo")
+		if err != nil {
+			return err
+		}
+		defer func() { _ = response.Body.Close() }()
+		if body, err := io.ReadAll(response.Body); !bytes.Contains(body, []byte(`"orders":4`)) {
+			return fmt.Errorf("got %s and %w", body, err)
+		}
+		return nil
+	})
+	page := s.open(t, "/")
+	page.see("#figures", "Total USD\n115.10") // it has the most orders
+	page.see("#totals tbody", "Oslo\t115.10\t2")
+	page.review("currencies")
+	page.press("#totals tbody a")
+	page.see("#address-orders .range", "of 2")
+	page.choose("currency", "JPY")
+	page.see("#figures", "Total JPY\n30,200.00")
+	page.see("#address-orders tbody", "4\t30,200.00")
 }
 
 // unzip joins the contents of an archive's files.

@@ -68,8 +68,10 @@ func TestResultsStayExactThroughTrimsAndRestarts(t *testing.T) {
 		exact := func() error {
 			return a.View.Read(func(s view.Snapshot) error {
 				got := map[string]string{}
-				for row, err := range view.Rows[order.AddressTotal](s.Result(tally.AddressTotals)) {
+				for value, err := range s.Result(tally.AddressTotals).Values {
 					must(t, err)
+					var row order.AddressTotal
+					must(t, row.UnmarshalJSON(value))
 					got[row.Address] = row.Total.String()
 				}
 				if !maps.Equal(got, want) {

@@ -33,7 +33,7 @@ func TestADeclaredTallyHasItsRoutes(t *testing.T) {
 		r.expect(path+"?"+query, 200, want)
 	}
 	for query, want := range map[string]string{
-		"": "never added", "by=currency": "by must", "by=month,month": "by must", "adress=x": "neither a parameter", "total=1": "neither a parameter",
+		"": "never added", "by=currency": "by must", "by=month,month": "by must", "town=x": "neither a parameter", "total=1": "neither a parameter",
 		"from=2026-03-01": "such as 2026-03,", "by=month&sort=address": "sort must", "address=a&address=b": "only one value",
 	} {
 		r.expect(path+"?"+query, 400, want)

@@ -33,9 +33,7 @@ func Open(ctx context.Context, source Source, s Selection) *Listing {
 			if b.add(row); b.rows() < blockRows {
 				return nil
 			}
-			full := b.finish()
-			b = newBlockWriter(figures)
-			return visit(full)
+			return visit(b.finish())
 		})
 		if err != nil {
 			return err
@@ -107,13 +105,14 @@ type blockWriter struct {
 	keyBytes, foldedBytes []byte
 }
 
-func newBlockWriter(figures int) *blockWriter {
-	w := &blockWriter{}
-	w.keys.starts, w.folded.starts = make([]int32, 1, blockRows+1), make([]int32, 1, blockRows+1)
+func newBlockWriter(figures int) *blockWriter { return &blockWriter{block: emptyBlock(figures)} }
+
+func emptyBlock(figures int) (b block) {
+	b.keys.starts, b.folded.starts = make([]int32, 1, blockRows+1), make([]int32, 1, blockRows+1)
 	for range figures {
-		w.cells = append(w.cells, make([]int64, 0, blockRows))
+		b.cells = append(b.cells, make([]int64, 0, blockRows))
 	}
-	return w
+	return b
 }
 
 func (w *blockWriter) add(row Row) {
@@ -131,9 +130,11 @@ func (w *blockWriter) add(row Row) {
 	}
 }
 
+// finish returns the block, and starts the next.
 func (w *blockWriter) finish() *block {
 	b := w.block
 	b.keys.all, b.folded.all = string(w.keyBytes), string(w.foldedBytes)
+	w.block, w.keyBytes, w.foldedBytes = emptyBlock(len(b.cells)), w.keyBytes[:0], w.foldedBytes[:0]
 	return &b
 }
 

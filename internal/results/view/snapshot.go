@@ -2,7 +2,6 @@ package view
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"iter"
 
@@ -93,22 +92,4 @@ func (s Snapshot) get(table tally.TableID, key string) (found []byte, err error)
 		return false
 	})
 	return found, err
-}
-
-// Rows decodes a result's values.
-func Rows[T any, P interface {
-	*T
-	json.Unmarshaler
-}](result Result) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		var row T
-		for value, err := range result.Values {
-			if err == nil {
-				err = P(&row).UnmarshalJSON(value)
-			}
-			if !yield(row, err) {
-				return
-			}
-		}
-	}
 }
