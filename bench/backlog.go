@@ -32,7 +32,7 @@ func (b *bench) load(w workload) backlog {
 }
 
 func (b *bench) startAggregator(source, prefix string, flags ...string) process {
-	return start("bin/aggregator", append(flags, "--brokers", b.broker, "--prefix", prefix, "--state", b.path(prefix),
+	return start(b.aggregator, append(flags, "--brokers", b.broker, "--prefix", prefix, "--state", b.path(prefix),
 		"--orders-topic", source+".orders", "--items-topic", source+".items")...)
 }
 
@@ -74,6 +74,11 @@ func (b *bench) race(measure string, l backlog, rivals ...rival) {
 	measure = "Backlog: " + measure
 	for run := range b.runs {
 		b.add(measure, ours, l.records, b.work(l))
+		if b.earlier != "" {
+			b.aggregator, b.earlier = b.earlier, b.aggregator
+			b.add(measure, "the earlier build", l.records, b.work(l))
+			b.aggregator, b.earlier = b.earlier, b.aggregator
+		}
 		if run >= b.rivalRuns {
 			continue
 		}

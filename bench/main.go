@@ -30,6 +30,8 @@ type bench struct {
 	million     int           // what stands for a million records
 	window      time.Duration // how long a steady state is watched
 	names       int
+	aggregator  string // the program that is started
+	earlier     string // another build of it, for the backlogs; may be blank
 }
 
 func main() {
@@ -37,8 +39,9 @@ func main() {
 	only := flag.String("only", "", "a pattern for the measures to take: restore, backlog (random, addresses, nested, debezium), encodings, daily, files, latency, idle, ingest, sink, search, large")
 	runs := flag.Int("runs", 3, "runs of each contender")
 	rivalRuns := flag.Int("rival-runs", 3, "but at most so many of Flink and Kafka Streams; 0 leaves out every peer")
+	earlier := flag.String("earlier", "", "another build of the aggregator, which takes turns with this one on the backlogs")
 	flag.Parse()
-	b := &bench{runs: *runs, rivalRuns: *rivalRuns, million: 1_000_000, window: 20 * time.Second}
+	b := &bench{runs: *runs, rivalRuns: *rivalRuns, million: 1_000_000, window: 20 * time.Second, aggregator: "bin/aggregator", earlier: *earlier}
 	if *quick {
 		b.runs, b.million, b.window = 1, 50_000, 4*time.Second
 	}

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/pipeline"
+	"github.com/ordertally/ordertally/internal/tally"
 )
 
 // watchShards fails when a call to a store does not return, as on a hung disk. Calls to Kafka have their own time
@@ -34,6 +36,11 @@ func (s *shard) onDisk(call func() error) error {
 }
 
 func storeName(shard int32) string { return fmt.Sprint("shard-", shard) }
+
+// storeOwner says whose a shard's store is. One that was last used for another pipeline or format starts empty.
+func storeOwner(p *pipeline.Pipeline, shard int32) string {
+	return fmt.Sprint(p.ID, "/", shard, "/format-", tally.Format)
+}
 
 // idleStoreLife is how long the store of a shard that has moved away is kept, in case it comes back.
 const idleStoreLife = 10 * time.Minute

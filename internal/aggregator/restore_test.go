@@ -64,7 +64,7 @@ func TestAStoreThatDisagreesWithKafkaIsRebuilt(t *testing.T) {
 		r.Send("p.orders", "1", orderAt("1", "10"))
 		must(catchUp(r, state))
 		folder := must(store.OpenFolder(state, rig.Log))
-		s := must(folder.Open("shard-0", r.Pipeline.ID+"/0"))
+		s := must(folder.Open("shard-0", storeOwner(r.Pipeline, 0)))
 		batch, meta := s.NewBatch(), s.Meta()
 		spoil(batch, &meta)
 		must(0, errors.Join(batch.Commit(meta), s.Close(), folder.Close()))

@@ -3,7 +3,6 @@ package aggregator
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -14,7 +13,6 @@ import (
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
 	"github.com/ordertally/ordertally/internal/store"
-	"github.com/ordertally/ordertally/internal/tally"
 )
 
 // mostRefusals is how many in a row show that Kafka will never take a step.
@@ -52,7 +50,7 @@ type shard struct {
 // then, because only Kafka knows whether the last transaction was committed.
 func (s *shard) run(ctx context.Context) (err error) {
 	if err := s.onDisk(func() (err error) {
-		s.store, err = s.folder.Open(storeName(s.number), fmt.Sprint(s.pipeline.ID, "/", s.number, "/format-", tally.Format))
+		s.store, err = s.folder.Open(storeName(s.number), storeOwner(s.pipeline, s.number))
 		return err
 	}); err != nil {
 		return err

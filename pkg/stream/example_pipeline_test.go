@@ -64,8 +64,12 @@ func ExampleClient_WaitCaughtUp() {
 	if err := client.WaitCaughtUp(ctx); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(client.AddressTotals(ctx))
-	// Output: [{上海 21 1 0 0}] <nil>
+	for _, address := range must(client.AddressTotals(ctx)) {
+		for _, t := range address.ByCurrency() {
+			fmt.Println(t.Address, t.Orders, t.Total)
+		}
+	}
+	// Output: 上海 1 21
 }
 
 func ExampleClient_DailyTotals() {
@@ -143,7 +147,7 @@ func ExampleClient_FollowJSON() {
 	}))
 	// Output:
 	// [max-cost address-totals daily-totals]
-	// stopping at {"address":"上海","total":"21","orders":1,"paid":"0","refund":"0"}
+	// stopping at {"address":"上海","total":"21","orders":1,"paid":"0","refund":"0","currency":"CNY"}
 }
 
 func ExampleClient_Status() {

@@ -97,7 +97,7 @@ func TestSnapshotHoldsTheLastCommittedValues(t *testing.T) {
 	write(kgo.TryCommit, total("c", "4"), tombstone("b"))
 	write(kgo.TryAbort, total("c", "99"), tombstone("a"), total("d", "99"))
 	totals, err := client.AddressTotals(t.Context())
-	if got, want := fmt.Sprint(totals), "[{a 3 1 0 0} {c 4 1 0 0}]"; got != want || err != nil {
+	if got, want := fmt.Sprint(totals), "[{a 3 1 0 0  []} {c 4 1 0 0  []}]"; got != want || err != nil {
 		t.Errorf("got %s and %v, want %s", got, err, want)
 	}
 }
@@ -126,7 +126,7 @@ func TestForeignRecordIsAnErrorUntilItIsReplaced(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	send(`{"orderId":"1","goodsId":"tea","cost":"2.5"}`)
-	if costs, err := client.MaxCosts(t.Context()); fmt.Sprint(costs) != "[{1 tea 2.5}]" || err != nil {
+	if costs, err := client.MaxCosts(t.Context()); fmt.Sprint(costs) != "[{1 tea 2.5 }]" || err != nil {
 		t.Errorf("got %v and %v", costs, err)
 	}
 	stop := errors.New("seen enough")

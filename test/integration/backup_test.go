@@ -147,7 +147,7 @@ func TestABackupThatCannotServeIsRefusedBeforeAnythingChanges(t *testing.T) {
 	flipped[len(whole)/2] ^= 4
 	for content, why := range map[string]string{
 		whole[:len(whole)-1]: "damaged", string(flipped): "damaged", whole + "x": "damaged", "id,total\n": "not a backup",
-		strings.Replace(whole, "backup 1", "backup 2", 1): "version 2",
+		strings.Replace(whole, "backup 2", "backup 3", 1): "version 3",
 	} {
 		writeFile(t, p.path("bad"), content)
 		refused("bad", why)

@@ -156,7 +156,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	t.Parallel()
 	for _, topic := range []string{"pipeline", "positions"} {
 		p, _ := tallied(t)
-		p.Producer().Send(p.prefix+"."+topic, []witness.Message{{Key: []byte("k"), Value: []byte(`{"version":3}`)}})
+		p.Producer().Send(p.prefix+"."+topic, []witness.Message{{Key: []byte("k"), Value: []byte(`{"version":4}`)}})
 		expectContains(t, "the error", p.aggregator("state").Expect(exitFailed).Stderr(), "newer ordertally")
 	}
 }

@@ -38,10 +38,10 @@ func TestServeReadsFilesInTheZoneOfItsData(t *testing.T) {
 	expectContains(t, "the refusal", refused.Expect(exitFailed).Stderr(), "has no time zone", "--timezone")
 }
 
-func TestTheWarningOfMixedCurrenciesEndsWithTheirLastOrder(t *testing.T) {
+func TestACurrencyIsInUseUntilItsLastOrderGoes(t *testing.T) {
 	t.Parallel()
 	s := serveData(t, binaries.NewShell(t), "")
-	send := func(order, wantMetrics string, wantWarning bool) {
+	send := func(order, wantMetrics string) {
 		t.Helper()
 		if _, err := s.call("POST", "/v1/orders", order); err != nil {
 			t.Fatal(err)
@@ -56,17 +56,17 @@ func TestTheWarningOfMixedCurrenciesEndsWithTheirLastOrder(t *testing.T) {
 				}
 			}
 			status, err := s.call("GET", "/v1/status", "")
-			if got != wantMetrics || strings.Contains(status, "several currencies") != wantWarning {
+			if got != wantMetrics || !strings.Contains(status, `"warning":""`) {
 				return fmt.Errorf("the metric is %s, and the status %s", got, status)
 			}
 			return err
 		})
 	}
 	const usd, both = `"USD"} 1;`, `"JPY"} 1;"USD"} 1;`
-	send(`{"orderId":"1","total":"1","address":"x","currency":"USD"}`, usd, false)
-	send(`{"orderId":"2","total":"1","address":"x","currency":"JPY"}`, both, true)
-	send(`{"orderId":"2","total":"1","address":"x","currency":"USD"}`, usd, false)
-	send(`{"orderId":"3","total":"1","address":"x","currency":"JPY"}`, both, true)
-	send(`{"orderId":"3","deleted":true}`, usd, false)
+	send(`{"orderId":"1","total":"1","address":"x","currency":"USD"}`, usd)
+	send(`{"orderId":"2","total":"1","address":"x","currency":"JPY"}`, both)
+	send(`{"orderId":"2","total":"1","address":"x","currency":"USD"}`, usd)
+	send(`{"orderId":"3","total":"1","address":"x","currency":"JPY"}`, both)
+	send(`{"orderId":"3","deleted":true}`, usd)
 	s.Terminate().Expect(exitDone)
 }

@@ -99,8 +99,11 @@ func render(format string, results oracle.Results) map[string]resultFile {
 			fmt.Fprintf(&costs, "%s\t%s\t%s\n", r.OrderID, r.GoodsID, withDecimal(r.Cost))
 		}
 	}
+	var rows []oracle.Total
 	for _, key := range slices.Sorted(maps.Keys(results.Totals)) {
-		r := results.Totals[key]
+		rows = append(rows, results.Totals[key].ByCurrency()...)
+	}
+	for _, r := range rows {
 		switch format {
 		case "csv":
 			totals.WriteString(csvLine(r.Address, r.Total, strconv.FormatInt(r.Orders, 10), r.Paid, r.Refund, r.Currency))
@@ -112,7 +115,7 @@ func render(format string, results oracle.Results) map[string]resultFile {
 	}
 	return map[string]resultFile{
 		names[0]: {costs.String(), len(results.MaxCosts)},
-		names[1]: {totals.String(), len(results.Totals)},
+		names[1]: {totals.String(), len(rows)},
 	}
 }
 

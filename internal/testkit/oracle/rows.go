@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -50,4 +51,15 @@ func (r Results) InRows() Results {
 	}
 	r.MaxCosts = costs
 	return r
+}
+
+// ByCurrency returns an address's rows in a file: one for each currency.
+func (t Total) ByCurrency() (rows []Total) {
+	if json.Unmarshal([]byte(t.Currencies), &rows) != nil {
+		return []Total{t} // it has no list, since it has only one currency
+	}
+	for i := range rows {
+		rows[i].Address = t.Address
+	}
+	return rows
 }
