@@ -26,7 +26,7 @@ func (c *inspectCommand) Run(ctx context.Context, shared *commands) error {
 	if err != nil {
 		return err
 	}
-	rules, err := source.RulesOf(pipeline.Features{}, upstream.Registry)
+	rules, err := source.RulesOf(pipeline.Names{Orders: c.Topic, Items: c.Topic}, pipeline.Features{}, upstream.Registry)
 	if rules.Spec = upstream.Spec; err != nil {
 		return err
 	}

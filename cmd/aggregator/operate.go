@@ -84,6 +84,7 @@ type resetCommand struct {
 	cli.Topics
 	aggregating.ShapeFlags
 	aggregating.SourceFlags
+	aggregating.LifecycleFlags
 }
 
 func (r *resetCommand) Run(ctx context.Context, shared *commands, log *slog.Logger) error {
@@ -91,6 +92,12 @@ func (r *resetCommand) Run(ctx context.Context, shared *commands, log *slog.Logg
 		return cli.Usagef("reset deletes the result topics of pipeline %s, to be rebuilt from the input: add --yes to do so", shared.Prefix)
 	}
 	upstream, err := r.Upstream()
+	if err != nil {
+		return err
+	}
+	upstream.LifecycleFlags, upstream.FromBackup = r.LifecycleFlags, r.From != ""
+	upstream.AcceptExpired = r.AcceptExpired || r.Force
+	names, err := upstream.Names(shared.Names)
 	if err != nil {
 		return err
 	}
@@ -108,7 +115,7 @@ func (r *resetCommand) Run(ctx context.Context, shared *commands, log *slog.Logg
 		}
 		defer options.From.Close()
 	}
-	if err := reset.Run(ctx, client, shared.Names.Names(), options); err != nil {
+	if err := reset.Run(ctx, client, names, options); err != nil {
 		return err
 	}
 	progress.Clear()

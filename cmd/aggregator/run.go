@@ -20,6 +20,7 @@ type runCommand struct {
 	cli.Topics
 	aggregating.Flags
 	aggregating.SourceFlags
+	aggregating.LifecycleFlags
 	State         string    `placeholder:"DIR" help:"Folder for local state, a cache of what Kafka holds (default: in the user's cache folder)."`
 	UntilCaughtUp bool      `help:"Exit once all that was in the input topics at the start has reached the results."`
 	HTTP          string    `name:"http" placeholder:"HOST:PORT" help:"Serve the page, the results and the metrics there."`
@@ -61,13 +62,18 @@ func (r *runCommand) withAggregator(ctx context.Context, shared *commands, log *
 	if err != nil {
 		return err
 	}
+	upstream.LifecycleFlags = r.LifecycleFlags
+	names, err := upstream.Names(shared.Names)
+	if err != nil {
+		return err
+	}
 	client, err := shared.Client()
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 	shape := upstream.Options(r.Shape(r.Topics), client, log)
-	p, err := pipeline.Ensure(ctx, client, shared.Names.Names(), shape)
+	p, err := pipeline.Ensure(ctx, client, names, shape)
 	if ctx.Err() != nil && !r.UntilCaughtUp {
 		return nil
 	} else if err != nil {

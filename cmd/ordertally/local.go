@@ -47,7 +47,11 @@ type local struct {
 func (f localFlags) withPipeline(ctx context.Context, addr string, upstream aggregating.Upstream, options aggregator.Options, use func(local) error) error {
 	client := connect(addr)
 	defer client.Close()
-	names, topics := f.Names.Names(), f.Topics.Options()
+	names, err := upstream.Names(f.Names)
+	if err != nil {
+		return err
+	}
+	topics := f.Topics.Options()
 	if topics.Retention > 0 {
 		options.Log.Warn("--retention expires nothing on the embedded broker, which needs all the input to rebuild the results after a kill")
 	}

@@ -23,6 +23,7 @@ type serveCommand struct {
 	brokerFlags
 	localFlags
 	aggregating.SourceFlags
+	aggregating.LifecycleFlags
 	HTTP   string    `name:"http" default:"127.0.0.1:8080" placeholder:"HOST:PORT" help:"Address of the page and of the routes that take and give records (default: ${default})."`
 	Guard  cli.Guard `embed:""`
 	Reload bool      `group:"Reading files:" help:"Load the files even if --data has had them before, which undoes later changes to their orders."`
@@ -31,7 +32,7 @@ type serveCommand struct {
 
 func (s *serveCommand) Run(ctx context.Context, log *slog.Logger) error {
 	upstream, err := s.Upstream()
-	if upstream.OwnBroker = true; err != nil {
+	if upstream.OwnBroker, upstream.LifecycleFlags = true, s.LifecycleFlags; err != nil {
 		return err
 	}
 	job, err := reading.Open(ctx, s.readingFlags, s.Paths, os.Stderr)

@@ -51,7 +51,7 @@ type Aggregator struct {
 
 // New opens the state folder. The aggregator must be closed.
 func New(p *pipeline.Pipeline, options Options) (*Aggregator, error) {
-	rules, err := source.RulesOf(p.Features, options.Registry)
+	rules, err := source.RulesOf(p.Names, p.Features, options.Registry)
 	if err != nil {
 		return nil, err
 	}

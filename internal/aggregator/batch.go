@@ -41,7 +41,7 @@ func (a *Aggregator) RunBatch(ctx context.Context, feed func(context.Context) er
 		err = errors.New("stopped before it had caught up")
 	}
 	sum := pipeline.Sum(after)
-	return Outcome{sum.Counts.Since(pipeline.Sum(before).Counts), sum.Keys, sum.Warning()}, err
+	return Outcome{sum.Counts.Since(pipeline.Sum(before).Counts), sum.Keys, a.Pipeline.Warning(after)}, err
 }
 
 func (a *Aggregator) catchUp(ctx context.Context) ([]pipeline.Checkpoint, error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/lifecycle"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/tally"
 )
@@ -22,7 +23,7 @@ const (
 // no damage, since another has moved on, so they stand only if the shard is still this member's.
 func (s *shard) diagnose(ctx context.Context, err error) error {
 	outside, isOutside := errors.AsType[*kafka.OutOfRangeError](err)
-	if errors.Is(err, tally.ErrNewerFormat) {
+	if errors.Is(err, tally.ErrNewerFormat) || lifecycle.Stops(err) {
 		return &pipeline.BrokenError{Reason: err.Error()}
 	} else if pipeline.Unsettled(err) {
 		return s.judgeCoordinator(ctx, err)

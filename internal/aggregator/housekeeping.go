@@ -109,7 +109,7 @@ func (m *member) trimShuffle(ctx context.Context, trimmed kafka.Offsets) kafka.O
 // warn logs what a reader of the results should know, unless that was the last thing it logged.
 func (m *member) warn(warned string) string {
 	_, checkpoints, _ := m.committed()
-	warning := pipeline.Sum(checkpoints).Warning()
+	warning := m.pipeline.Warning(checkpoints)
 	if warning != "" && warning != warned {
 		m.Log.Warn(warning)
 	}

@@ -78,6 +78,7 @@ func (m *member) run(ctx context.Context) error {
 	})
 	helpers.Go(func() error { fail(m.keepHouse(running)); return nil })
 	helpers.Go(func() error { fail(m.watchShards(running)); return nil })
+	helpers.Go(func() error { fail(m.watchUpstream(running)); return nil })
 	helpers.Go(func() error { m.watchHealth(running); return nil })
 	helpers.Go(func() error { m.removeIdleStores(running); return nil })
 

@@ -2,12 +2,12 @@ package aggregator
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/ordertally/ordertally/internal/changelog"
 	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/lifecycle"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
 	"github.com/ordertally/ordertally/internal/tally"
@@ -22,7 +22,10 @@ const (
 
 // read passes messages to the fold until the step is full or nothing more is waiting.
 func (s *shard) read(ctx context.Context, w *workspace, last pipeline.Checkpoint) error {
-	w.fold.Reset(tally.Config{Shard: s.number, Shards: s.pipeline.Shards, Plan: s.rules.Plan, Carried: last.Carried})
+	w.fold.Reset(tally.Config{
+		Shard: s.number, Shards: s.pipeline.Shards, Plan: s.rules.Plan, Carried: last.Carried,
+		ReachedEnds: s.awaited.reached(s, last), KeylessOrders: last.Keyless,
+	})
 	w.outbox.Reset()
 	w.read, w.deadBytes = tally.Counts{}, 0
 	// Under a quota of bytes, small steps give each shard its turn soon.
@@ -52,22 +55,21 @@ func (s *shard) take(ctx context.Context, w *workspace, r *kafka.Record) error {
 	} else {
 		w.read.Orders++
 	}
-	var rows []tally.Row
+	var input tally.Input
 	refused := r.Fault
 	if refused == nil {
-		rows, refused = s.source.Rows(ctx, &w.origin, r.Time())
+		input, refused = s.source.Read(ctx, &w.origin, r.Time())
 	}
-	switch {
-	case refused == nil:
-		for i := range rows {
-			w.fold.Add(&rows[i])
-		}
-	case source.Away(refused):
-		return fmt.Errorf("offset %d of %s: %w", r.Offset, r.Partition, refused)
-	case errors.Is(refused, source.ErrTruncate):
-		w.read.Truncates++
-		fallthrough
-	default:
+	if refused != nil {
+		input.Rows = nil
+	}
+	err := refused
+	if !source.Away(refused) && !lifecycle.Stops(refused) {
+		err = w.fold.Take(input)
+	}
+	if err != nil {
+		return fmt.Errorf("offset %d of %s: %w", r.Offset, r.Partition, err)
+	} else if refused != nil {
 		s.refuse(w, &w.origin, refused.Error())
 	}
 	return nil

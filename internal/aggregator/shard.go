@@ -44,6 +44,7 @@ type shard struct {
 	producer *kafka.Producer
 	reader   *kafka.Reader
 	caughtUp time.Time
+	awaited  awaitedEnds
 }
 
 // run takes the shard, and takes it again after any failure whose outcome is unknown: nothing in memory is trusted

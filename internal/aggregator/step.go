@@ -45,16 +45,21 @@ func (s *shard) step(ctx context.Context) error {
 	})
 	s.reader.Expect(last.Stamps)
 	s.noteCaughtUp()
+	if err := s.awaited.note(ctx, s, last); err != nil {
+		return err
+	}
 	wait := time.Second
-	if !s.reader.Answered() {
+	if s.hasWork(last) {
+		wait = 0
+	} else if !s.reader.Answered() {
 		wait = 5 * time.Millisecond // the shard counts as running as soon as it is
 	}
 	ready, err := s.reader.Wait(ctx, wait)
-	if err != nil || !ready && !s.heartbeatDue(last) {
+	if err != nil || !ready && !s.hasWork(last) {
 		return err
 	}
 	began := time.Now()
-	if s.reader.Lag() > backlogOffsets {
+	if s.reader.Lag() > backlogOffsets || last.HasWork(s.rules.Plan) {
 		err = s.inSlot(ctx, func(w *workspace) error { return s.advance(ctx, w, last) })
 	} else {
 		w := workspaces.Get().(*workspace)
@@ -64,16 +69,21 @@ func (s *shard) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.reader.Lag() > 0 {
+	if s.reader.Lag() > 0 || s.committed.Load().HasWork(s.rules.Plan) {
 		return nil
 	}
 	return kafka.Sleep(ctx, s.CommitInterval-time.Since(began))
 }
 
+// hasWork reports whether a step is due though there may be nothing to read.
+func (s *shard) hasWork(last pipeline.Checkpoint) bool {
+	return last.HasWork(s.rules.Plan) || s.awaited.reached(s, last) || s.heartbeatDue(last)
+}
+
 // seeding reports whether the shard is still taking in a backup, which must come before any input.
 func (s *shard) seeding() bool {
 	last := s.committed.Load()
-	return last != nil && last.Relay.Seeding(s.number)
+	return last != nil && last.Seeding
 }
 
 func (s *shard) advance(ctx context.Context, w *workspace, last pipeline.Checkpoint) error {
@@ -82,7 +92,7 @@ func (s *shard) advance(ctx context.Context, w *workspace, last pipeline.Checkpo
 		return err
 	}
 	positions := s.reader.Positions()
-	if maps.Equal(before, positions) && !s.heartbeatDue(last) {
+	if maps.Equal(before, positions) && !s.hasWork(last) {
 		return nil
 	}
 	if err := s.checkTombstones(before, positions); err != nil {

@@ -212,11 +212,22 @@ func appendBasket(messages [][]byte, basket []byte) ([][]byte, error) {
 func checkpoint2(c *pipeline.Checkpoint, old *oldCheckpoint) {
 	c.ReadIn = map[int]kafka.TopicOffsets{1: old.Upgraded, 2: c.Positions}
 	maps.DeleteFunc(c.ReadIn, func(_ int, positions kafka.TopicOffsets) bool { return len(positions) == 0 })
+	c.Flaws = flaws2(old.Counts.Truncates)
+	c.Seeding = old.shard < min(len(c.Relay.Sent), len(c.Relay.Received)) && c.Relay.Sent[old.shard] > c.Relay.Received[old.shard]
 	if len(old.currencies) > 1 {
-		c.Notices = []string{fmt.Sprintf("orders in %s were stored by an early release without their currencies, so their amounts are still added together: "+
-			"read them again with `aggregator reset --yes`", strings.Join(old.currencies, ", "))}
+		c.Notices = append(c.Notices, fmt.Sprintf("orders in %s were stored by an early release without their currencies, so their amounts are still added together: "+
+			"read them again with `aggregator reset --yes`", strings.Join(old.currencies, ", ")))
 	}
 	c.Keys = c.Keys.Add(tally.Keys{"baskets": -c.Keys["baskets"], tally.Parts.Counted: c.Keys["baskets"]})
+}
+
+// flaws2 takes how many truncates the pipeline had read. Format 2 made them dead letters.
+func flaws2(truncates int64) pipeline.Flaws {
+	flaws := pipeline.Flaws{Keyless: true}
+	if truncates > 0 {
+		flaws.Notices = []string{"an upstream table was truncated under an earlier release, so its rows still count: read them again with `aggregator reset --yes`"}
+	}
+	return flaws
 }
 
 func read2(row *tally.Row, err error) error {

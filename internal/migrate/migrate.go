@@ -50,8 +50,19 @@ func Undated(value []byte) bool {
 type oldCheckpoint struct {
 	Upgraded   kafka.TopicOffsets // where the shard stood when it was raised from format 1
 	Currencies []string           // the first few that records named in format 1
+	Counts     struct{ Truncates int64 }
 
+	shard      int
 	currencies []string // those of all the shards
+}
+
+// BackupFlaws returns what the orders of a backup lack by its format. The origin is the backup's, in JSON.
+func BackupFlaws(format int, origin []byte) pipeline.Flaws {
+	var old struct{ Truncates int64 }
+	if format >= tally.Format || json.Unmarshal(origin, &old) != nil {
+		return pipeline.Flaws{}
+	}
+	return flaws2(old.Truncates)
 }
 
 // Checkpoints raises those of a pipeline's checkpoints that are in an earlier format.
@@ -69,6 +80,7 @@ func Checkpoints(all []pipeline.Checkpoint) error {
 	}
 	for shard := range all {
 		c := &all[shard]
+		old[shard].shard = shard
 		old[shard].currencies = slices.Compact(slices.Sorted(slices.Values(currencies)))
 		for c.Stored != nil && c.Version < tally.Format {
 			migrations[c.Version].checkpoint(c, &old[shard])

@@ -3,6 +3,8 @@ package pipeline
 import (
 	"context"
 	"log/slog"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/ordertally/ordertally/internal/kafka"
@@ -21,9 +23,43 @@ func (p *Pipeline) InputEnds(ctx context.Context) (kafka.Offsets, error) {
 	return p.Client.Offsets(ctx, kafka.HighWatermark, kafka.PartitionsOf(inputs...))
 }
 
+// troubleGrace is how long a producer gets to send, to another partition, what would end a trouble.
+const troubleGrace = 2 * time.Second
+
 // AwaitCaughtUp returns, with every shard's checkpoint, once the input before ends has been written to the result
 // topics. A reader then has it all when it has read them to their high watermarks.
+//
+// It fails with a BrokenError if the results cannot equal the upstream tables' own.
 func (p *Pipeline) AwaitCaughtUp(ctx context.Context, ends kafka.Offsets, log *slog.Logger) ([]Checkpoint, error) {
+	checkpoints, err := p.await(ctx, ends, true, log)
+	troubles := p.Troubles(checkpoints)
+	if err != nil || troubles == nil {
+		return checkpoints, err
+	}
+	if err = kafka.Sleep(ctx, troubleGrace); err == nil {
+		ends, err = p.InputEnds(ctx)
+	}
+	if err == nil {
+		checkpoints, err = p.await(ctx, ends, true, log)
+	}
+	for _, trouble := range p.Troubles(checkpoints) {
+		if err == nil && slices.Contains(troubles, trouble) {
+			return nil, &BrokenError{trouble}
+		}
+	}
+	return checkpoints, err
+}
+
+// AwaitForwards returns once all that the shards have forwarded so far has arrived, and all that follows from it.
+func (p *Pipeline) AwaitForwards(ctx context.Context, log *slog.Logger) error {
+	_, err := p.await(ctx, nil, false, log)
+	return err
+}
+
+// mostHops is how often a message can be forwarded: to the home of its row, to that of its order, and to its group's.
+const mostHops = 3
+
+func (p *Pipeline) await(ctx context.Context, ends kafka.Offsets, withTables bool, log *slog.Logger) ([]Checkpoint, error) {
 	checkpoints, next, err := p.stableCheckpoints(ctx)
 	if err != nil {
 		return nil, err
@@ -36,8 +72,9 @@ func (p *Pipeline) AwaitCaughtUp(ctx context.Context, ends kafka.Offsets, log *s
 	if err := b.await(ctx, ends); err != nil {
 		return nil, err
 	}
-	// A stray takes two hops: to its order's home, and from there to its address's.
-	for range 2 {
+	// The shuffle topic is usually quiet sooner, but under steady input it never is.
+	var last kafka.Offsets
+	for hops := 0; hops < mostHops; hops++ {
 		sent := Relays(checkpoints)
 		if ends, err = p.Client.Offsets(ctx, kafka.HighWatermark, kafka.PartitionsOf(p.Shuffle)); err != nil {
 			return nil, err
@@ -50,8 +87,30 @@ func (p *Pipeline) AwaitCaughtUp(ctx context.Context, ends kafka.Offsets, log *s
 				return nil, NeedsReset(err.Error())
 			}
 		}
+		if withTables && b.busy() {
+			if err := b.poll(ctx); err != nil {
+				return nil, err
+			}
+			hops, last = -1, nil // what a truncate or a snapshot deletes has all its hops before it
+		} else if maps.Equal(ends, last) {
+			break
+		} else {
+			last = ends
+		}
 	}
 	return checkpoints, nil
+}
+
+func (b barrier) busy() bool {
+	return slices.ContainsFunc(b.checkpoints, func(c Checkpoint) bool { return c.Lifecycle.Busy() || c.Lifecycle.Answered(b.Snapshots) })
+}
+
+// poll reads the checkpoints that come within a moment.
+func (b barrier) poll(ctx context.Context) error {
+	return b.reader.Poll(ctx, time.Second, func(record *kafka.Record) (err error) {
+		b.checkpoints[record.Partition.Index], err = b.decodeCheckpoint(record)
+		return err
+	})
 }
 
 type barrier struct {
@@ -86,11 +145,7 @@ func (b barrier) await(ctx context.Context, ends kafka.Offsets) error {
 				}
 			}
 		}
-		err := b.reader.Poll(ctx, time.Second, func(record *kafka.Record) (err error) {
-			b.checkpoints[record.Partition.Index], err = b.decodeCheckpoint(record)
-			return err
-		})
-		if err != nil {
+		if err := b.poll(ctx); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/lifecycle"
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
@@ -45,13 +46,15 @@ type Checkpoint struct {
 type Flaws struct {
 	// Undated says that some orders were stored without their created times.
 	Undated bool `json:"undated,omitempty"`
+	// Keyless says that some orders were stored without the keys of their rows.
+	Keyless bool `json:"keyless,omitempty"`
 	// Notices are standing warnings.
 	Notices []string `json:"notices,omitempty"`
 }
 
 // Add returns the flaws of both.
 func (f Flaws) Add(other Flaws) Flaws {
-	return Flaws{f.Undated || other.Undated, slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.Notices, other.Notices))))}
+	return Flaws{f.Undated || other.Undated, f.Keyless || other.Keyless, slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.Notices, other.Notices))))}
 }
 
 // Position returns the next offset that the checkpoint's shard reads from a partition.
@@ -161,14 +164,28 @@ func Sum(checkpoints []Checkpoint) (sum Checkpoint) {
 // Currencies lists those that orders are in, sorted.
 func (c Checkpoint) Currencies() []string { return slices.Sorted(maps.Keys(c.CurrencyOrders)) }
 
-// Warning returns what a reader of the results should know, or "".
-func (c Checkpoint) Warning() string {
-	warnings := slices.Clone(c.Notices)
-	if c.Counts.Unmatched > c.Counts.Deleted+2 {
-		warnings = append(warnings, "most deletes match no order: a tombstone's key must hold the order id, which `aggregator inspect` checks")
+// Lifecycles returns what each shard knows of the upstream tables.
+func Lifecycles(checkpoints []Checkpoint) (states []lifecycle.State) {
+	for _, c := range checkpoints {
+		states = append(states, c.Lifecycle)
 	}
-	if c.Counts.Truncates > 0 {
-		warnings = append(warnings, "an upstream table was truncated, but its rows still count: start a new pipeline from a new snapshot")
+	return states
+}
+
+// Troubles lists why the results may differ from the upstream tables' own. See lifecycle.Troubles.
+func (p *Pipeline) Troubles(checkpoints []Checkpoint) []string {
+	return lifecycle.Troubles(Lifecycles(checkpoints), p.Snapshots)
+}
+
+// Warning returns what a reader of the results should know, or "".
+func (p *Pipeline) Warning(checkpoints []Checkpoint) string {
+	sum := Sum(checkpoints)
+	warnings := sum.Notices
+	if !p.Since.IsZero() {
+		warnings = append(warnings, "the start of the input had expired, so the results count only what was sent from "+p.Since.UTC().Format(time.RFC3339)+" on")
+	}
+	if sum.Counts.Unmatched > sum.Counts.Deleted+2 {
+		warnings = append(warnings, "most deletes match no order: a tombstone's key must hold the order id, which `aggregator inspect` checks")
 	}
 	return strings.Join(warnings, "; ")
 }

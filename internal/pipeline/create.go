@@ -16,7 +16,7 @@ func create(ctx context.Context, client *kafka.Client, names Names, options Opti
 		err = names.Validate()
 	}
 	if err == nil {
-		err = options.CheckVet(ctx, names, features)
+		err = options.CheckVet(ctx, names, &features)
 	}
 	if err == nil {
 		err = ValidateLasting(ctx, client, names, options.TopicOptions, features.Source)

@@ -2,7 +2,10 @@ package pipeline
 
 import (
 	"cmp"
+	"maps"
+	"time"
 
+	"github.com/ordertally/ordertally/internal/lifecycle"
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
@@ -20,6 +23,10 @@ type Features struct {
 	Tallies []tally.Declaration `json:"tallies,omitempty"`
 	// Registry is the URL of the schema registry, for an aggregator that is given none.
 	Registry string `json:"registry,omitempty"`
+	// Snapshots holds the answers that have been given about snapshots that leave out most of a table.
+	Snapshots lifecycle.Answers `json:"snapshots,omitempty"`
+	// Since is set if the start of the input had expired, and what was left was accepted. Earlier orders may be missing.
+	Since time.Time `json:"since,omitzero"`
 	// Restored says that the generation began with a backup, so its input is not all that it holds.
 	Restored bool `json:"restored,omitempty"`
 }
@@ -40,6 +47,12 @@ func (f Features) With(options Options) Features {
 	}
 	if options.Daily != nil {
 		f.Daily = *options.Daily
+	}
+	if len(options.Snapshots) > 0 {
+		answers := lifecycle.Answers{}
+		maps.Copy(answers, f.Snapshots)
+		maps.Copy(answers, options.Snapshots)
+		f.Snapshots = answers
 	}
 	if options.Tallies != nil {
 		f.Tallies = tally.NumberTallies(options.Tallies)

@@ -68,6 +68,9 @@ func (n Names) OrdersTopic() string { return cmp.Or(n.Orders, n.Prefix+".orders"
 // ItemsTopic names the items topic.
 func (n Names) ItemsTopic() string { return cmp.Or(n.Items, n.Prefix+".items") }
 
+// Inputs names the input topics, in their order.
+func (n Names) Inputs() []string { return []string{n.OrdersTopic(), n.ItemsTopic()} }
+
 // Settings names the settings topic.
 func (n Names) Settings() string { return n.Prefix + SettingsSuffix }
 

@@ -14,6 +14,7 @@ import (
 	kafkago "github.com/segmentio/kafka-go"
 
 	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/lifecycle"
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
@@ -47,18 +48,19 @@ type Options struct {
 	Registry   string
 	Daily      *string             // nil if none is given; an empty one takes the daily totals away
 	DailyIfNew string              // stands for Daily when a pipeline is created
+	Snapshots  lifecycle.Answers   // to add to those that the pipeline has
 	Tallies    []tally.Declaration // nil if none are given
 	Log        *slog.Logger        // for warnings; may be nil
 
-	// Vet, if set, may refuse the features before anything is created or deleted.
-	Vet func(context.Context, Names, Features) error
+	// Vet, if set, may refuse the features before anything is created or deleted. It may also set their Since.
+	Vet func(context.Context, Names, *Features) error
 }
 
 // Logger returns where warnings go.
 func (o Options) Logger() *slog.Logger { return cmp.Or(o.Log, slog.New(slog.DiscardHandler)) }
 
 // CheckVet calls Vet, if it is set.
-func (o Options) CheckVet(ctx context.Context, names Names, features Features) error {
+func (o Options) CheckVet(ctx context.Context, names Names, features *Features) error {
 	if o.Vet == nil {
 		return nil
 	}
@@ -129,11 +131,18 @@ func Ensure(ctx context.Context, client *kafka.Client, names Names, options Opti
 	if err != nil {
 		return nil, err
 	}
-	if err := p.Agrees(options); err != nil || p.Registry != "" || options.Registry == "" {
+	if err := p.Agrees(options); err != nil {
 		return p, err
 	}
-	// An upstream that has taken up a registry needs no rebuild, but every later aggregator must know of it.
-	return p, p.Amend(ctx, func(f *Features) { f.Registry = options.Registry })
+	// A registry that an upstream has taken up, or an answer about a snapshot, needs no rebuild. Every later aggregator
+	// must know of it.
+	registry, answers := cmp.Or(p.Registry, options.Registry), p.With(options).Snapshots
+	if registry == p.Registry && maps.Equal(answers, p.Snapshots) {
+		return p, nil
+	} else if err := p.Amend(ctx, func(f *Features) { f.Registry, f.Snapshots = registry, answers }); err != nil {
+		return nil, err
+	}
+	return Open(ctx, client, names)
 }
 
 // Amend changes the features of the generation for those who open it later.

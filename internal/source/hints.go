@@ -13,8 +13,8 @@ import (
 
 const inspectAdvice = "`aggregator inspect TOPIC` prints a --source file to start from"
 
-// explain adds to the cause of a dead letter what the message looks like, and what to set. m is nil without a source.
-func explain(cause error, message []byte, m *mapping) error {
+// explain adds to the cause of a dead letter what the message looks like, and what to set. The input is nil without a source.
+func explain(cause error, message []byte, in *input) error {
 	v, err := jsonscan.Parse(message)
 	_, missing := errors.AsType[*missingError](cause)
 	var hint string
@@ -25,16 +25,16 @@ func explain(cause error, message []byte, m *mapping) error {
 		hint = "it looks binary, and Avro and Protobuf are read only in a schema registry's framing, with --schema-registry"
 	case v.IsArray():
 		hint = "it is an array: send each record as a message of its own"
-	case IsChangeEvent(v) && (m == nil || !m.Debezium):
+	case IsChangeEvent(v) && (in == nil || in.log == nil):
 		hint = "it is a Debezium change event: set `debezium: true` in a --source file; " + inspectAdvice
-	case missing, m == nil && strings.HasSuffix(text, "is missing") && !strings.HasPrefix(text, "items["):
+	case missing, in == nil && strings.HasSuffix(text, "is missing") && !strings.HasPrefix(text, "items["):
 		if IsChangeEvent(v) {
 			v = v.Member("after")
 		}
-		if hint = "the message has " + strings.Join(memberNames(v), ", "); m == nil {
+		if hint = "the message has " + strings.Join(memberNames(v), ", "); in == nil {
 			hint += ": names must match by case, or be mapped; " + inspectAdvice
 		}
-	case m != nil:
+	case in != nil:
 	case strings.HasPrefix(text, "__deleted is true"):
 		hint = "rows of a table can: set `debezium: true` under items in a --source file"
 	case strings.HasPrefix(text, "updatedAt") && strings.Contains(text, "RFC 3339 time"):

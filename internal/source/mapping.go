@@ -1,137 +1,151 @@
 package source
 
 import (
-	"cmp"
-	"errors"
+	"context"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/ordertally/ordertally/internal/cell"
 	"github.com/ordertally/ordertally/internal/jsonscan"
-	"github.com/ordertally/ordertally/internal/source/plain"
+	"github.com/ordertally/ordertally/internal/lifecycle"
 	"github.com/ordertally/ordertally/internal/tally"
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
-// ErrTruncate says that an upstream table was emptied.
-var ErrTruncate = errors.New("the table was truncated, which deletes nothing here: its rows still count. Delete rows with DELETE, or start a new pipeline from a new snapshot")
-
 // mapping is a Section, compiled. It is for one goroutine.
 type mapping struct {
 	*Section
-	finder
+	section tally.Section
 	values
 
 	orderID, goodsID, cost, unitPrice, quantity, total, paid, refund field
 	address, currencyCode, createdAt, paidAt, updatedAt              field
 
-	skip, only, deleted matcher
-	rewritten           matcher // Debezium's marks on the row of a delete
-	idName              string  // the last name in the order id's path
-	op, before, after   *node
-	linesNode           *node
-	lines               *mapping
-	ownLines            []order.Line
+	where, skip, only, deleted matcher
+
+	// An order's own lines are each found by a finder of their own.
+	linesNode  *node
+	lines      *mapping
+	lineFinder *finder
+	dearest    tally.Cells
+
+	idText   []byte
+	paidTime time.Time // of the last message; only files use it
 }
 
-func compile(s *Section, zone *time.Location) *mapping {
-	if s == nil {
-		return nil
-	}
-	m := &mapping{Section: s}
-	for name, f := range map[string]*field{
-		"order-id": &m.orderID, "goods-id": &m.goodsID, "cost": &m.cost, "unit-price": &m.unitPrice, "quantity": &m.quantity,
-		"total": &m.total, "paid": &m.paid, "refund": &m.refund, "address": &m.address, "currency": &m.currencyCode,
-		"created-at": &m.createdAt, "paid-at": &m.paidAt, "updated-at": &m.updatedAt,
-	} {
-		f.name = name
-		for _, ref := range s.Fields[name] {
-			p := place{Ref: ref, node: m.add(ref.Path), zone: time.UTC, dateZone: zone, factor: factorOf(ref.Scale)}
-			if ref.Timezone != "" {
-				p.zone, _ = cell.Zone(ref.Timezone) // Parse has checked it
-				p.dateZone = p.zone
-			}
-			f.places = append(f.places, p)
-		}
-	}
-	m.skip, m.only, m.deleted = m.matcher(s.Skip), m.matcher(s.Only), m.matcher(s.Deleted)
-	m.rewritten = m.matcher(Match{"__deleted": {"true"}, "__op": {"d"}})
-	if s.Debezium {
-		m.op, m.before, m.after = m.add("op"), m.add("before"), m.add("after")
-	}
-	if m.orderID.places != nil {
-		m.idName = m.orderID.places[0].name
+func (in *input) compile(s *Section, section tally.Section, zone *time.Location) *mapping {
+	m := newMapping(&in.row, s, zone)
+	m.section = section
+	for _, mention := range s.mentions() {
+		in.watch(mention)
 	}
 	if s.Lines != nil {
-		m.linesNode, m.lines = m.add(s.Lines.Path), compile(s.Lines, zone)
-	}
-	if s.Debezium {
-		m.after.inner = m.twin()
+		m.linesNode, m.lineFinder = in.row.add(s.Lines.Path), new(finder)
+		m.lines = newMapping(m.lineFinder, s.Lines, zone)
+		in.watch([]string{s.Lines.Path})
 	}
 	return m
 }
 
-func (m *mapping) matcher(match Match) (compiled matcher) {
-	for path, values := range match {
-		compiled = append(compiled, condition{m.add(path), values, slices.Contains(values, "null") || slices.Contains(values, "")})
-	}
-	return compiled
-}
-
-// load finds the fields of a message, or of the row inside a change event, and says what it does.
-func (m *mapping) load(message []byte) (deletes, ignored bool, err error) {
-	m.reset("")
-	if err := m.find(message); err != nil {
-		return false, false, err
-	}
-	if m.Debezium && m.op.IsString() && (m.after.Raw != nil || m.before.Raw != nil || m.orderID.places[0].Raw == nil) {
-		switch op, before, after := m.op.String(), m.before.Value, m.after.Value; {
-		case op == "t":
-			return false, false, ErrTruncate
-		case op == "d" && before.Null():
-			return true, false, m.find([]byte("{}"))
-		case op == "d":
-			return true, false, m.find(before.Raw)
-		case after.Null():
-			return false, false, fmt.Errorf("a change event with op %.10q has no row after it", op)
-		default:
-			if err := m.descend(m.after); err != nil {
-				return false, false, err
+// mentions lists the paths of each field and each condition.
+func (s *Section) mentions() (all [][]string) {
+	for _, name := range slices.Sorted(maps.Keys(s.Fields)) {
+		var paths []string
+		for _, ref := range s.Fields[name] {
+			if ref.Parts == nil {
+				paths = append(paths, ref.Path)
+			}
+			for _, part := range ref.Parts {
+				all = append(all, []string{part})
 			}
 		}
+		if paths != nil {
+			all = append(all, paths)
+		}
 	}
-	deletes = m.holds(m.rewritten, "") || m.holds(m.deleted, "")
-	return deletes, !deletes && m.only != nil && !m.holds(m.only, ""), nil
+	for _, match := range []Match{s.Where, s.Skip, s.Deleted} {
+		for _, key := range slices.Sorted(maps.Keys(match)) {
+			all = append(all, PathsOf(key))
+		}
+	}
+	return all
 }
 
-// readOrder reads a message that load has found not to be a delete.
-func (m *mapping) readOrder(into *Order) error {
-	o := order.Order{ID: m.id(&m.orderID, ""), UpdatedAt: m.updated()}
-	if into.Skipped = m.holds(m.skip, tally.Skip); m.err != nil {
+func newMapping(f *finder, s *Section, zone *time.Location) *mapping {
+	m := &mapping{Section: s}
+	for name, into := range map[string]*field{
+		"order-id": &m.orderID, "goods-id": &m.goodsID, "cost": &m.cost, "unit-price": &m.unitPrice, "quantity": &m.quantity,
+		"total": &m.total, "paid": &m.paid, "refund": &m.refund, "address": &m.address, "currency": &m.currencyCode,
+		"created-at": &m.createdAt, "paid-at": &m.paidAt, "updated-at": &m.updatedAt,
+	} {
+		*into = newField(f, name, s.Fields[name], zone)
+	}
+	m.where, m.skip, m.only, m.deleted = newMatcher(f, s.Where), newMatcher(f, s.Skip), newMatcher(f, s.Only), newMatcher(f, s.Deleted)
+	return m
+}
+
+// readSection fills in a section's row, and reports whether the message concerns that section.
+func (r *Reader) readSection(ctx context.Context, m *mapping, does action, row *tally.Row, logged *lifecycle.Message) (concerns bool, err error) {
+	m.reset("")
+	if does <= inserts && m.deleted.any(nil) {
+		does = deletes
+	}
+	switch {
+	case does >= deletes:
+		return true, r.readDelete(ctx, m, does, row)
+	case m.only != nil && !m.only.any(nil):
+		return false, nil
+	case m.section == tally.Head:
+		err = r.readOrder(m, row)
+	case m.skips(nil):
+		row.Deleted, row.UpdatedAt, err = true, m.updated(), m.err
+		if !row.Logged {
+			return false, err
+		}
+	default:
+		err = r.readItem(m, row)
+	}
+	if err == nil && row.Logged {
+		err = r.readKey(ctx, m, does, row, logged)
+	}
+	if err != nil {
+		return true, err
+	}
+	return true, r.admit(m.currency, row.UpdatedAt)
+}
+
+// skips reports whether a version does not count. It sets unknown, unless that is nil, if a value was left out.
+func (m *mapping) skips(unknown *bool) bool { return m.skip.any(unknown) || !m.where.all(unknown) }
+
+func (r *Reader) readOrder(m *mapping, row *tally.Row) error {
+	m.idText = m.appendID(m.idText[:0], &m.orderID, orderIDs)
+	if row.OrderID, row.UpdatedAt = m.idText, m.updated(); m.err != nil {
 		return m.err
 	}
-	m.readCurrency()
-	o.Currency, o.Address = m.currency, m.text(&m.address, tally.Address)
-	o.Total, o.Paid, o.Refund = m.amount(&m.total, tally.Total, true), m.amount(&m.paid, tally.Paid, false), m.amount(&m.refund, tally.Refund, false)
-	o.Items = m.readLines()
+	m.addText(&m.address, tally.Address, addresses)
+	r.readCurrency(m)
+	m.addAmount(&m.total, tally.Total, true)
+	m.addAmount(&m.paid, tally.Paid, false)
+	m.addAmount(&m.refund, tally.Refund, false)
+	m.readLines(r.rules.AllLines)
 	err := m.err
 	m.err = nil
-	o.CreatedAt, o.PaidAt = m.looseTime(&m.createdAt, tally.CreatedAt), m.looseTime(&m.paidAt, "")
-	if into.Skipped { // it does not matter then whether an earlier version was skipped
-		m.leftOut = slices.DeleteFunc(m.leftOut, func(field tally.Field) bool { return field == tally.Skip })
+	created := m.looseTime(&m.createdAt, tally.CreatedAt)
+	m.cells = m.cells.WithTime(tally.CreatedAt, created)
+	m.paidTime = m.looseTime(&m.paidAt, "")
+	r.dropped = m.err
+
+	var unknown bool
+	switch skips := m.skips(&unknown); {
+	case skips && err != nil && !lifecycle.Stops(err): // nothing of it counts, so a draft's gaps must not leave the last version counting
+		row.Deleted, row.Repeated, m.cells, err = true, true, m.cells[:0].WithSkip(), nil
+	case skips:
+		m.cells = m.cells.WithSkip()
+	case unknown:
+		m.leaveOut(tally.Skip)
 	}
-	if len(m.leftOut) > 0 {
-		into.LeftOut = m.leftOut
-	}
-	if into.Dropped = m.err; err == nil {
-		into.Order, err = o.Normalize()
-	}
-	if err != nil && into.Skipped { // nothing of it counts, so a draft's gaps must not leave the last version counting
-		into.LeftOut = nil
-		into.Order, err = order.Order{ID: o.ID, UpdatedAt: o.UpdatedAt, Deleted: true}.Normalize()
-	}
+	row.Cells = m.cells
 	return err
 }
 
@@ -139,6 +153,9 @@ func (m *mapping) readOrder(into *Order) error {
 func (m *mapping) updated() time.Time {
 	t := m.time(&m.updatedAt, "")
 	if !t.IsZero() {
+		if year := t.UTC().Year(); year < 0 || year > 9999 {
+			m.wrong(&m.updatedAt, &m.updatedAt.places[0], "is beyond the calendar: check its unit")
+		}
 		return t
 	} else if p, _ := m.pick(&m.updatedAt, "", false); p != nil {
 		return t.Add(1)
@@ -156,74 +173,89 @@ func (m *mapping) looseTime(f *field, kept tally.Field) time.Time {
 	return time.Time{}
 }
 
-func (m *mapping) readCurrency() {
-	if m.currencyCode.places != nil {
-		m.currency = strings.ToUpper(strings.TrimSpace(m.text(&m.currencyCode, tally.Currency)))
+func (r *Reader) readCurrency(m *mapping) {
+	if text := m.text(&m.currencyCode, tally.Currency); len(text) > 0 {
+		if string(text) != m.lastCurrency.text {
+			code, err := order.NormalizeCurrency(string(text))
+			if err != nil {
+				m.fail(err)
+				return
+			}
+			m.lastCurrency.text, m.lastCurrency.code = string(text), r.rules.Resolve(code)
+		}
+		m.currency = m.lastCurrency.code
+		m.cells = m.cells.WithText(tally.Currency, m.currency)
 	}
 }
 
-func (m *mapping) readLines() []order.Line {
+// readLines adds an order's own lines, or only the dearest.
+func (m *mapping) readLines(all bool) {
 	if m.lines == nil || m.linesNode.Null() || m.err != nil {
-		return nil
+		return
 	}
 	array, _ := m.linesNode.Text(nil) // a json column holds them as text
 	if isUnavailable(array) {
 		m.leaveOut(tally.Line)
-		return nil
+		return
 	}
 	s, l := jsonscan.New(array), m.lines
-	if m.ownLines = m.ownLines[:0]; !s.Enter('[') {
-		m.err = fmt.Errorf("the lines at %s are not an array", l.Path)
-		return nil
+	if m.dearest = m.dearest[:0]; !s.Enter('[') {
+		m.fail(fmt.Errorf("the lines at %s are not an array", l.Path))
+		return
 	}
-	for i := 0; s.Element() && len(m.ownLines) <= order.MaxLines; i++ {
+	const besideCells = len(`{"goodsId":"","cost":""},`)
+	for i, count, size := 0, 0, 0; s.Element(); i++ {
 		l.reset(m.currency)
-		err := l.findNext(&s, array)
-		if err == nil && !l.holds(l.skip, "") {
-			m.ownLines = append(m.ownLines, l.readLine("", ""))
-			err = l.err
+		if l.fail(m.lineFinder.findNext(&s, array)); l.err == nil && l.skips(nil) {
+			continue
 		}
-		if err != nil {
-			m.err = fmt.Errorf("%s[%d]: %w", l.Path, i, err)
-			return nil
+		l.readLine(false)
+		if count, size = count+1, size+len(l.cells)+besideCells; count > order.MaxLines || size > order.MaxLinesBytes {
+			l.fail(fmt.Errorf("an order may have at most %d lines, of %d bytes in all", order.MaxLines, order.MaxLinesBytes))
+		}
+		switch {
+		case l.err != nil:
+			m.fail(fmt.Errorf("%s[%d]: %w", l.Path, i, l.err))
+			return
+		case all:
+			m.cells = m.cells.WithValue(tally.Line, l.cells)
+		case tally.Dearer(l.cells, m.dearest):
+			m.dearest = append(m.dearest[:0], l.cells...)
 		}
 	}
-	if err := s.Finish(); err != nil && len(m.ownLines) <= order.MaxLines { // Normalize refuses too many
-		m.err = fmt.Errorf("the text of %s %w", l.Path, err)
+	if len(m.dearest) > 0 {
+		m.cells = m.cells.WithValue(tally.Line, m.dearest)
 	}
-	return m.ownLines
+	if err := s.Finish(); err != nil {
+		m.fail(fmt.Errorf("the text of %s %w", l.Path, err))
+	}
 }
 
-func (m *mapping) readLine(goods, cost tally.Field) order.Line {
-	line := order.Line{GoodsID: m.id(&m.goodsID, goods)}
-	if m.cost.places != nil {
-		line.Cost = m.amount(&m.cost, cost, true)
-	} else {
-		line.Cost = m.amount(&m.unitPrice, "", true).Mul(m.amount(&m.quantity, "", true))
-	}
-	return line
-}
-
-// readItem is readOrder for the items topic.
-func (m *mapping) readItem(into *Item) (err error) {
+// readLine adds a line's cells. Only a row of a table has an earlier version to keep a value from.
+func (m *mapping) readLine(isRow bool) {
 	var goods, cost tally.Field
-	if m.Debezium {
+	if isRow {
 		goods, cost = tally.GoodsID, tally.Cost
 	}
-	it := order.Item{OrderUpdatedAt: m.updated()}
-	if m.holds(m.skip, "") {
-		into.Deleted, into.OrderUpdatedAt, into.Ignored = true, it.OrderUpdatedAt, !m.Debezium
-		return m.err
+	if id := m.appendIDOrKeep(m.idRoom[:0], &m.goodsID, goodsIDs, goods); len(id) > 0 {
+		m.cells = m.cells.WithValue(tally.GoodsID, id)
 	}
-	m.readCurrency()
-	line := m.readLine(goods, cost)
-	it.OrderID, it.GoodsID, it.Cost, it.Currency = m.id(&m.orderID, ""), line.GoodsID, line.Cost, m.currency
-	if m.Debezium {
-		into.LeftOut = m.leftOut
+	if m.cost.places != nil {
+		a := m.amount(&m.cost, cost, true)
+		m.cells = m.cells.WithAmount(tally.Cost, a)
+		return
 	}
-	if slices.Contains(into.LeftOut, tally.GoodsID) {
-		it.GoodsID = plain.Unavailable
+	product := m.amount(&m.unitPrice, "", true).Mul(m.amount(&m.quantity, "", true))
+	if err := product.Validate(); err != nil {
+		m.fail(fmt.Errorf("cost %.60q %w", product, err))
 	}
-	into.Item, err = it.Normalize()
-	return cmp.Or(m.err, err)
+	m.cells = m.cells.WithAmount(tally.Cost, product)
+}
+
+func (r *Reader) readItem(m *mapping, row *tally.Row) error {
+	r.readCurrency(m)
+	m.readLine(row.Logged)
+	m.idText = m.appendID(m.idText[:0], &m.orderID, orderIDs)
+	row.OrderID, row.UpdatedAt, row.Cells = m.idText, m.updated(), m.cells
+	return m.err
 }

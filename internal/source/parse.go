@@ -2,6 +2,7 @@ package source
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"iter"
 	"slices"
@@ -16,14 +17,14 @@ import (
 // grammar says what each kind of section may hold.
 var grammar = map[string]struct{ keys, required, optional []string }{
 	"orders": {
-		[]string{"debezium", "key", "fields", "skip", "only", "deleted", "lines"},
+		[]string{"topic", "debezium", "key", "fields", "where", "skip", "only", "deleted", "lines"},
 		[]string{"order-id", "total", "address"}, append([]string{"paid", "refund", "currency"}, timeFields...),
 	},
 	"items": {
-		[]string{"debezium", "key", "fields", "skip", "only", "deleted"},
+		[]string{"topic", "debezium", "key", "fields", "where", "skip", "only", "deleted"},
 		[]string{"order-id", "goods-id"}, append([]string{"currency", "updated-at"}, lineFields[1:]...),
 	},
-	"lines": {[]string{"path", "fields", "skip"}, lineFields[:1], lineFields[1:]},
+	"lines": {[]string{"path", "fields", "where", "skip"}, lineFields[:1], lineFields[1:]},
 }
 
 // Parse reads a source file. An error gives its name and the line.
@@ -45,6 +46,9 @@ func Parse(name string, text []byte) (*Spec, error) {
 	}
 	if spec.Orders == nil && spec.Items == nil {
 		p.fail(document.Content[0], "the file has neither orders nor items")
+	}
+	if spec.ItemsInput() == OrdersInput && (spec.Items.Debezium != spec.Orders.Debezium || spec.Items.Key != spec.Orders.Key) {
+		p.fail(document.Content[0], "orders and items read one topic, so they must agree on debezium and key")
 	}
 	return spec, p.err
 }
@@ -73,7 +77,7 @@ func (p *parser) members(node *yaml.Node, what string, known []string) iter.Seq2
 			switch key := pair[0]; {
 			case known != nil && !slices.Contains(known, key.Value):
 				p.fail(key, fmt.Sprintf("%s cannot have %q; it can have %s", what, key.Value, strings.Join(known, ", ")))
-			case seen[key.Value]:
+			case seen[key.Value] && key.Kind == yaml.ScalarNode:
 				p.fail(key, fmt.Sprintf("%q is given twice", key.Value))
 			case !yield(key, cmp.Or(pair[1].Alias, pair[1])):
 				return
@@ -112,6 +116,10 @@ func (p *parser) section(name, node *yaml.Node) *Section {
 		switch key.Value {
 		case "path":
 			s.Path = p.path(key, value)
+		case "topic":
+			s.Topic = scalar[string](p, key, value)
+		case "where":
+			s.Where = p.match(s, key, value)
 		case "debezium":
 			s.Debezium = scalar[bool](p, key, value)
 		case "key":
@@ -125,7 +133,7 @@ func (p *parser) section(name, node *yaml.Node) *Section {
 					s.Fields[field.Value] = append(s.Fields[field.Value], p.refs(field, ref)...)
 				}
 				for _, ref := range s.Fields[field.Value] {
-					mention.Paths = append(mention.Paths, ref.Path)
+					mention.Paths = append(mention.Paths, ref.Paths()...)
 				}
 				s.Mentions = append(s.Mentions, mention)
 			}
@@ -161,7 +169,7 @@ func (s *Section) check(kind string) (problem string) {
 	case kind == "items" && !s.Debezium && (has("updated-at") || s.Deleted != nil):
 		return "can have updated-at or deleted only under debezium: other items just accumulate"
 	case s.Debezium && s.Only != nil:
-		return "cannot have only under debezium, since a row that stopped matching would stay: use skip"
+		return "cannot have only under debezium, since a row that stopped matching would stay: use where or skip"
 	}
 	return ""
 }
@@ -177,7 +185,7 @@ func (p *parser) refs(field, node *yaml.Node) (refs []Ref) {
 	case slices.Contains(amountFields, field.Value):
 		known = append(known, "scale", "scales", "base64")
 	case strings.HasSuffix(field.Value, "-id"):
-		known = append(known, "base64")
+		known = append(known, "parts", "base64")
 	}
 	var ref Ref
 	var paths []*yaml.Node
@@ -185,6 +193,10 @@ func (p *parser) refs(field, node *yaml.Node) (refs []Ref) {
 		switch key.Value {
 		case "path":
 			paths = list(value)
+		case "parts":
+			for _, part := range list(value) {
+				ref.Parts = append(ref.Parts, p.path(key, part))
+			}
 		case "scale":
 			ref.Scale = p.scale(key, value)
 		case "scales":
@@ -205,8 +217,10 @@ func (p *parser) refs(field, node *yaml.Node) (refs []Ref) {
 			}
 		}
 	}
-	if paths == nil {
-		p.fail(node, field.Value+" needs a path")
+	if ref.Parts != nil && paths == nil {
+		return []Ref{ref}
+	} else if paths == nil || ref.Parts != nil {
+		p.fail(node, field.Value+" needs a path, or for an id either a path or parts")
 	}
 	for _, path := range paths {
 		ref.Path = p.path(field, path)
@@ -226,13 +240,23 @@ func (p *parser) scale(key, node *yaml.Node) int {
 func (p *parser) match(s *Section, setting, node *yaml.Node) Match {
 	match := Match{}
 	for key, values := range p.members(node, setting.Value, nil) {
-		path := p.path(setting, key)
+		var paths []string
+		for _, path := range list(key) {
+			for _, text := range PathsOf(path.Value) { // the stored form has a list as text
+				paths = append(paths, p.path(setting, &yaml.Node{Kind: path.Kind, Value: text, Line: path.Line}))
+			}
+		}
+		path := paths[0]
+		if len(paths) > 1 {
+			text, _ := json.Marshal(paths) // strings always marshal
+			path = string(text)
+		}
 		for _, value := range list(values) {
 			if match[path] = append(match[path], value.Value); value.Kind != yaml.ScalarNode {
 				p.fail(value, path+" must have a value, or a list of them")
 			}
 		}
-		s.Mentions = append(s.Mentions, Mention{Setting: setting.Value, Paths: []string{path}, Line: key.Line})
+		s.Mentions = append(s.Mentions, Mention{Setting: setting.Value, Paths: paths, Line: key.Line})
 	}
 	return match
 }

@@ -44,13 +44,11 @@ type node struct {
 type finder struct {
 	root    node
 	nodes   []*node
-	paths   []string
 	problem error
 }
 
 func (f *finder) add(path string) *node {
 	at := &f.root
-	f.paths = append(f.paths, path)
 	for _, name := range splitPath(path) {
 		next := at.child([]byte(name))
 		if next == nil {
@@ -63,25 +61,8 @@ func (f *finder) add(path string) *node {
 	return at
 }
 
-// twin returns another finder of the same paths.
-func (f *finder) twin() *finder {
-	twin := new(finder)
-	for _, path := range f.paths {
-		twin.add(path)
-	}
-	return twin
-}
-
-// descend is find for a node's value, which its inner twin has walked already if it is an object.
-func (f *finder) descend(n *node) error {
-	if n.children != nil || !n.IsObject() {
-		return f.find(n.Raw)
-	}
-	for i, found := range n.inner.nodes {
-		f.nodes[i].Value = found.Value
-	}
-	return n.inner.problem
-}
+// column returns the first step of a path that has been added.
+func (f *finder) column(path string) *node { return f.root.child([]byte(splitPath(path)[0])) }
 
 func (n *node) child(name []byte) *node {
 	if slot := n.layout.Slot(name); slot >= 0 {
@@ -126,7 +107,7 @@ func (f *finder) walk(n *node, s *jsonscan.Scanner, document []byte) {
 	first := s.Peek()
 	switch start := s.Offset(); {
 	case n.inner != nil && n.children == nil && first == '{':
-		_ = n.inner.findNext(s, document) // descend returns it
+		_ = n.inner.findNext(s, document) // it stays in that finder's problem
 		n.Value = n.inner.root.Value
 	case n.children != nil && s.Enter('{'):
 		s.Extract(&n.layout, nil, func(slot int) {

@@ -98,7 +98,7 @@ func TestMessagesAreRead(t *testing.T) {
 		{with("total: t"), "", `{"id":1,"t":1,"city":{"a":1}}`, "name a path inside it"},
 		{with("total: t, updated-at: at"), "", `{"id":1,"t":1,"at":1700000000}`, "give its unit"},
 		{with("total: t"), "", `{"id":1,"t":1,"x":` + strings.Repeat("[", 200), "nests deeper"},
-		{debezium, "", `{"before":null,"after":null,"op":"t"}`, "truncated"},
+		{debezium, "", `{"before":null,"after":null,"op":"t"}`, "ignored"},
 	} {
 		r := readerOf(t, c.file)
 		for range 2 { // the second finds the schema remembered

@@ -3,6 +3,7 @@ package source
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ordertally/ordertally/internal/jsonscan"
@@ -20,10 +21,12 @@ type Spec struct {
 
 // Section maps one topic, or the lines inside an order.
 type Section struct {
+	Topic    string           `json:"topic,omitempty"`
 	Path     string           `json:"path,omitempty"` // of the lines
 	Debezium bool             `json:"debezium,omitempty"`
 	Key      string           `json:"key,omitempty"` // "integer" for big-endian keys
 	Fields   map[string][]Ref `json:"fields"`        // of each field's, the first that is not blank counts
+	Where    Match            `json:"where,omitempty"`
 	Skip     Match            `json:"skip,omitempty"`
 	Only     Match            `json:"only,omitempty"`
 	Deleted  Match            `json:"deleted,omitempty"`
@@ -34,7 +37,8 @@ type Section struct {
 
 // Ref is a place in a message, and how to read it.
 type Ref struct {
-	Path     string         `json:"path"`
+	Path     string         `json:"path,omitempty"`
+	Parts    []string       `json:"parts,omitempty"` // in the place of Path: those of an id that is made of several
 	Scale    int            `json:"scale,omitempty"`
 	Scales   map[string]int `json:"scales,omitempty"` // for the currencies that differ
 	Base64   bool           `json:"base64,omitempty"`
@@ -42,8 +46,25 @@ type Ref struct {
 	Timezone string         `json:"timezone,omitempty"`
 }
 
-// Match holds for a message that has one of the values, in any letter case, at one of the paths.
+// Match is conditions, each of which holds for a message that has one of its values at its path. A condition's key is
+// that path, or a JSON array of several, of which the first that a message has counts.
 type Match map[string][]string
+
+// PathsOf returns the paths of a condition's key.
+func PathsOf(key string) (paths []string) {
+	if !strings.HasPrefix(key, "[") || json.Unmarshal([]byte(key), &paths) != nil {
+		return []string{key}
+	}
+	return paths
+}
+
+// Paths returns the path, or the parts.
+func (r Ref) Paths() []string {
+	if r.Parts != nil {
+		return r.Parts
+	}
+	return []string{r.Path}
+}
 
 // Mention is where the file names the paths that a setting takes its value from.
 type Mention struct {
@@ -82,4 +103,12 @@ func (s *Spec) Section(items bool) *Section {
 		return s.Items
 	}
 	return s.Orders
+}
+
+// ItemsInput returns the place among the pipeline's inputs of the topic that the items are read from. The file may be nil.
+func (s *Spec) ItemsInput() int {
+	if s != nil && s.Orders != nil && s.Items != nil && s.Items.Topic != "" && s.Items.Topic == s.Orders.Topic {
+		return OrdersInput
+	}
+	return ItemsInput
 }

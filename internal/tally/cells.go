@@ -130,6 +130,9 @@ func (c Cells) WithText(field Field, text string) Cells {
 	return with(c, field, text)
 }
 
+// WithValue appends a field's value as it is stored: its text, or the cells of a line.
+func (c Cells) WithValue(field Field, value []byte) Cells { return with(c, field, value) }
+
 // WithAmount appends a field's amount, unless it is 0.
 func (c Cells) WithAmount(field Field, a order.Amount) Cells {
 	if a.IsZero() {
@@ -157,6 +160,16 @@ func (c Cells) WithLeftOut(field Field) Cells { return with(append(c, rankMark+l
 
 // LeftOut reports whether the cell is the sign that WithLeftOut appends.
 func (c *Cell) LeftOut() bool { return c.Rank == leftOut }
+
+// where returns the cells for which keep holds.
+func (c Cells) where(keep func(*Cell) bool) (kept Cells) {
+	for cell := range c.All {
+		if keep(&cell) {
+			kept = kept.With(cell)
+		}
+	}
+	return kept
+}
 
 // completed appends the cells to dst, with the earlier version's in the place of those that were left out.
 func (c Cells) completed(dst, earlier Cells) Cells {

@@ -8,13 +8,10 @@ import (
 
 // Changes is what a step must commit.
 type Changes struct {
-	Counts         Counts         // to add; the caller counts the messages and the dead letters
-	Keys           Keys           // to add
-	Digest         Digest         // to add
-	Relay          Relay          // as it now stands
-	CurrencyOrders CurrencyOrders // as they now stand
-	HoldsLines     bool           // as it now stands
-	Rejects        []Reject
+	Carried        // as it now stands, but that Keys says how many each table has gained
+	Counts  Counts // to add; the caller counts the messages and the dead letters
+	Digest  Digest // to add
+	Rejects []Reject
 
 	tables           [256]*Table // by id
 	writes, forwards keysort.Buffer

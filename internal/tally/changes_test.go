@@ -39,19 +39,26 @@ func TestADatabasesChanges(t *testing.T) {
 			o0 1 "id":1,"total":5,"city":"a","at":10,"lines":[{"sku":"x","cost":1}]
 			o0 1 "id":1,"total":5,"city":"a","at":20,"lines":[{"sku":"x","cost":1}],"status":"VOID"
 			o1 1 "id":1,"total":5,"city":"a","at":15
-			o0 2 "id":2,"total":1,"city":"b"
-			o0 2 "id":2,"status":"void"`, ""},
+			o2 2 "id":2,"total":1,"city":"b"
+			o2 2 "id":2,"total":null,"city":null,"status":"void"`, ""},
 		"what is left out stays, also past a skipped version": {`
 			o0 1 "id":1,"total":5,"city":"a","lines":[{"sku":"x","cost":1}],"status":"void"
-			o0 1 "id":1,"total":6,"city":"__debezium_unavailable_value","lines":"__debezium_unavailable_value"
+			o0 1 "id":1,"total":6,"city":"__debezium_unavailable_value","lines":"__debezium_unavailable_value","status":"paid"
 			i0 7 "order":2,"sku":"y","cost":1
-			i0 7 "order":3,"sku":"__debezium_unavailable_value","cost":2`, "1:x 3:y a=6"},
+			i0 7 "order":1,"sku":"__debezium_unavailable_value","cost":2`, "1:y a=6"},
 		"with nothing earlier it is a dead letter": {`
 			o2 1 "id":1,"total":6,"city":"__debezium_unavailable_value"`, `dead 2 {"id":1,"total":6,"city":"__debezium_unavailable_value"}`},
 		"own lines and rows are kept apart": {`
 			o0 1 "id":1,"total":5,"city":"a","lines":[{"sku":"tv","cost":1000}]
 			i0 7 "order":1,"sku":"cable","cost":50
-			o0 1 -`, "1:cable"},
+			o0 1 "id":1,"total":5,"city":"a","lines":[]`, "1:cable a=5"},
+		"rows count only while their order does": {`
+			i0 7 "order":1,"sku":"cable","cost":50
+			i0 8 "order":2,"sku":"tv","cost":900
+			i0 9 "order":3,"sku":"mug","cost":5
+			o0 1 "id":1,"total":5,"city":"a"
+			o0 2 "id":2,"total":5,"city":"a"
+			o0 2 -`, "1:cable a=5"},
 		"a delete that matches nothing is counted, but not Debezium's second": {`
 			o0 1 "id":1,"__deleted":"true"
 			o0 1 -`, "unmatched 1"},
@@ -60,9 +67,9 @@ func TestADatabasesChanges(t *testing.T) {
 			m := newModel(t, 1, shards, withSource(shop))
 			for line := range strings.Lines(strings.TrimSpace(c.script)) {
 				words := strings.Fields(line)
-				value := []byte("{" + words[2] + "}")
-				if words[2] == "-" {
-					value = nil
+				var value []byte
+				if words[2] != "-" {
+					value = []byte("{" + words[2] + "}")
 				}
 				m.send(strings.IndexByte("oi", words[0][0]), int32(words[0][1]-'0'), []byte(words[1]), value)
 				m.drain()

@@ -18,20 +18,19 @@ type Counts struct {
 	Dead     int64 `json:"dead"`     // messages written to the dead letters
 
 	Unmatched int64 `json:"unmatched,omitempty"` // deletes of an order that was never seen
-	Truncates int64 `json:"truncates,omitempty"` // of an upstream table, which the results do not follow
 }
 
 // Add returns the sum of both counts.
 func (c Counts) Add(d Counts) Counts {
 	return Counts{
 		c.Orders + d.Orders, c.Items + d.Items, c.Replaced + d.Replaced, c.Deleted + d.Deleted,
-		c.Stale + d.Stale, c.Strays + d.Strays, c.Dead + d.Dead, c.Unmatched + d.Unmatched, c.Truncates + d.Truncates,
+		c.Stale + d.Stale, c.Strays + d.Strays, c.Dead + d.Dead, c.Unmatched + d.Unmatched,
 	}
 }
 
 // Since returns what was counted after d.
 func (c Counts) Since(d Counts) Counts {
-	return c.Add(Counts{-d.Orders, -d.Items, -d.Replaced, -d.Deleted, -d.Stale, -d.Strays, -d.Dead, -d.Unmatched, -d.Truncates})
+	return c.Add(Counts{-d.Orders, -d.Items, -d.Replaced, -d.Deleted, -d.Stale, -d.Strays, -d.Dead, -d.Unmatched})
 }
 
 // Keys says how many keys each table has, by Table.Counted. A restore must arrive at the same numbers.

@@ -7,7 +7,7 @@
 // order:
 //
 //  1. Call Reset.
-//  2. Pass each admitted row to Add, and each forwarded message to Shuffled, in log order within each partition.
+//  2. Pass each message of the input to Take, and each forwarded message to Shuffled, in log order within each partition.
 //  3. Call Finish.
 //  4. Commit the Changes, the dead letters and the new positions in one transaction.
 //  5. Only then apply Changes.Writes to the state that the next step will read.
@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/ordertally/ordertally/internal/keysort"
+	"github.com/ordertally/ordertally/internal/lifecycle"
 	"github.com/ordertally/ordertally/internal/murmur2"
 	"github.com/ordertally/ordertally/internal/wire"
 )
@@ -30,6 +31,9 @@ type Plan struct {
 	Currency string // of the orders that name none
 	// LinesNeedOrder says that an order's lines count only while the order does.
 	LinesNeedOrder bool
+	// Topics names the topic of each section that reads a database's log.
+	Topics  []string
+	Answers lifecycle.Answers
 }
 
 // Tally is a tally's table, with the zone of its period if it has one.
@@ -45,11 +49,21 @@ type Carried struct {
 	CurrencyOrders CurrencyOrders `json:"currencyOrders,omitempty"`
 	// HoldsLines says that some order's record has held a line. Until then an item needs no look at its order.
 	HoldsLines bool `json:"holdsLines,omitempty"`
+	// Seeding says that the shard has yet to receive the last of a backup. It must read no input until then.
+	Seeding   bool            `json:"seeding,omitempty"`
+	Lifecycle lifecycle.State `json:"lifecycle,omitzero"`
 }
 
 // After returns what is carried on from a step that began with c.
 func (c Carried) After(step *Changes) Carried {
-	return Carried{c.Keys.Add(step.Keys), step.Relay, step.CurrencyOrders, step.HoldsLines}
+	next := step.Carried
+	next.Keys = c.Keys.Add(step.Keys)
+	return next
+}
+
+// HasWork reports whether a step would change something even with no message to read.
+func (c Carried) HasWork(plan Plan) bool {
+	return !c.Seeding && (c.Lifecycle.Scan != nil || c.Lifecycle.Answered(plan.Answers))
 }
 
 // Config says which shard of which pipeline folds.
@@ -57,6 +71,10 @@ type Config struct {
 	Shard, Shards int32
 	Plan
 	Carried
+	// ReachedEnds says that the shard has read as far as Lifecycle.Awaited asks.
+	ReachedEnds bool
+	// KeylessOrders says that some orders were stored without the keys of their rows.
+	KeylessOrders bool
 }
 
 // State is the shard's state as of the last step.
@@ -73,6 +91,7 @@ type Fold struct {
 	currency []byte // the pipeline's; nil if it has none
 	state    State
 	changes  Changes
+	stopped  error // why the step must not be committed
 
 	rows, parts, received keysort.Buffer // by their own key, by order id, and the deltas from other shards
 	deltas                []deltas       // for each tally
@@ -94,6 +113,7 @@ type Fold struct {
 // Reset begins a step.
 func (f *Fold) Reset(config Config) {
 	f.config, f.currency, f.bytes, f.gained = config, append([]byte(nil), config.Currency...), 0, [256]int64{}
+	f.stopped = nil
 	f.scratch = slices.Grow(f.scratch[:0], 4<<10) // room for nearly any value
 	f.rows.Reset()
 	f.parts.Reset()
@@ -111,6 +131,9 @@ func (f *Fold) Reset(config Config) {
 	f.changes.CurrencyOrders, f.changes.HoldsLines = CurrencyOrders{}, config.HoldsLines
 	maps.Copy(f.changes.CurrencyOrders, config.CurrencyOrders)
 	f.changes.Relay, f.forwardedTo = config.Relay.sized(config.Shards), make([]bool, config.Shards)
+	if f.changes.Seeding, f.changes.Lifecycle = config.Seeding, config.Lifecycle.Clone(); config.ReachedEnds {
+		f.changes.Lifecycle.ReachedEnds()
+	}
 }
 
 // messageCost stands for what a message adds to a commit besides its key and value.
@@ -119,7 +142,28 @@ const messageCost = 80
 // Bytes estimates the size of what the step's messages will write. Most of an upstream message is not kept.
 func (f *Fold) Bytes() int { return f.bytes }
 
-// Add takes a row of an input topic.
+// Input is a message of an input topic, read.
+type Input struct {
+	Rows []Row
+	// Logged is what the message says about its table, if it comes from a database's log.
+	Logged *lifecycle.Message
+}
+
+// Take takes a message of an input topic. One that is a dead letter has no rows, but may still say something about its
+// table. An error is a *lifecycle.Stop.
+func (f *Fold) Take(in Input) error {
+	if in.Logged != nil {
+		if repeats, err := f.changes.Lifecycle.Read(in.Logged); repeats || err != nil {
+			return err
+		}
+	}
+	for i := range in.Rows {
+		f.Add(&in.Rows[i])
+	}
+	return nil
+}
+
+// Add takes one row.
 func (f *Fold) Add(row *Row) {
 	var here bool
 	if len(row.Key) == 0 {
@@ -170,6 +214,8 @@ func (f *Fold) Shuffled(key, value []byte) error {
 		return err
 	case kind == kindReceipt:
 		return f.receive(&from)
+	case kind == kindReport && f.changes.Lifecycle.Receive(from.Rest) == nil:
+		return nil
 	case f.home(key) != f.config.Shard:
 		return errUnreadable
 	}
@@ -209,11 +255,17 @@ func (f *Fold) forward(home int32, key, value []byte) {
 // Finish folds the step's messages into the state. The changes are valid until Reset.
 func (f *Fold) Finish(state State) (*Changes, error) {
 	f.state = state
+	if err := f.followTables(); err != nil {
+		return nil, err
+	}
 	if err := f.eachKey(&f.rows, f.finishRow); err != nil {
 		return nil, err
 	}
 	if err := f.eachKey(&f.parts, f.finishOrder); err != nil {
 		return nil, err
+	}
+	if f.stopped != nil {
+		return nil, f.stopped
 	}
 	f.noteCurrencies()
 	for _, delta := range f.received.All() {

@@ -41,6 +41,12 @@ func (l *line) beats(other *line) bool {
 	return other.goods == nil || sign > 0 || sign == 0 && bytes.Compare(l.goods, other.goods) < 0
 }
 
+// Dearer reports whether one line beats another, which may be empty.
+func Dearer(cells, other Cells) bool {
+	ours, theirs := lineOf(cells), lineOf(other)
+	return ours.beats(&theirs)
+}
+
 // DearestLine returns the dearest of some lines in one currency. There must be at least one.
 func DearestLine(lines []order.Line) order.Line {
 	best := lines[0]
@@ -58,7 +64,7 @@ func (f *Fold) rival(parts []Row, row *Row) int {
 	currency := f.currencyOf(row.Cells)
 	for i := range parts {
 		if held := &parts[i]; held.Section == row.Section && bytes.Equal(f.currencyOf(held.Cells), currency) {
-			if ours, theirs := lineOf(row.Cells), lineOf(held.Cells); ours.beats(&theirs) {
+			if Dearer(row.Cells, held.Cells) {
 				return i
 			}
 			return -1

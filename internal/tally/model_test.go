@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ordertally/ordertally/internal/lifecycle"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
 	"github.com/ordertally/ordertally/internal/source/plain"
@@ -51,6 +52,10 @@ type model struct {
 	carried []tally.Carried
 	queues  [][3][]queued // by shard and topic
 
+	strict  bool // no message may be a dead letter
+	awaited []awaited
+	stopped error
+
 	digest  tally.Digest
 	counts  tally.Counts
 	rejects []tally.Reject
@@ -58,13 +63,13 @@ type model struct {
 }
 
 func newModel(t *testing.T, seed uint64, shards int, features pipeline.Features) *model {
-	rules, err := source.RulesOf(features, plain.RegistryOptions{})
+	rules, err := source.RulesOf(pipeline.Names{Prefix: "p"}, features, plain.RegistryOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	m := &model{
 		t: t, random: rand.New(rand.NewPCG(seed, 0)), plan: rules.Plan, reader: source.NewReader(rules),
-		queues: make([][3][]queued, shards), carried: make([]tally.Carried, shards),
+		queues: make([][3][]queued, shards), carried: make([]tally.Carried, shards), awaited: make([]awaited, shards), strict: true,
 	}
 	m.tables, _ = features.Tables() // RulesOf has checked them
 	for range shards {
@@ -87,9 +92,9 @@ func (m *model) send(topic int, partition int32, key, value []byte) {
 }
 
 func (m *model) drain() {
-	for idle := 0; idle < 20*len(m.states); idle++ {
-		if m.step(m.random.IntN(len(m.states))) {
-			idle = 0
+	for steps := 0; !m.idle(); steps++ {
+		if m.step(m.random.IntN(len(m.states))); steps > 1_000_000 {
+			m.t.Fatalf("the shards never come to rest: %+v", m.carried)
 		}
 	}
 }
@@ -98,32 +103,67 @@ func (m *model) take(topic int, q queued) error {
 	if topic == shuffle {
 		return m.fold.Shuffled(q.Key, q.Value)
 	}
-	rows, err := m.reader.Rows(m.t.Context(), &tally.Origin{Input: topic, Partition: q.partition, Key: q.Key, Value: q.Value}, time.Time{})
-	for i := range rows {
-		m.fold.Add(&rows[i])
+	read, err := m.reader.Read(m.t.Context(), &tally.Origin{Input: topic, Partition: q.partition, Key: q.Key, Value: q.Value}, time.Time{})
+	if err != nil && (m.strict || lifecycle.Stops(err)) {
+		return err
 	}
-	return err
+	return m.fold.Take(read)
 }
 
 func (m *model) config(shard int) tally.Config {
-	return tally.Config{Shard: int32(shard), Shards: int32(len(m.states)), Plan: m.plan, Carried: m.carried[shard]}
+	a := &m.awaited[shard]
+	if rounds := m.carried[shard].Lifecycle.Awaited(); rounds != a.rounds {
+		*a = awaited{rounds, [2]int{len(m.queues[shard][orders]), len(m.queues[shard][items])}}
+	}
+	reached := a.rounds != "" && max(a.unread[orders], a.unread[items]) <= 0
+	return tally.Config{Shard: int32(shard), Shards: int32(len(m.states)), Plan: m.plan, Carried: m.carried[shard], ReachedEnds: reached}
 }
 
-func (m *model) step(shard int) (busy bool) {
+// awaited is how many messages of each input a shard must read before it has all of a snapshot.
+type awaited struct {
+	rounds string
+	unread [2]int
+}
+
+func (m *model) idle() bool {
+	return m.stopped != nil || !slices.ContainsFunc(m.queues, func(q [3][]queued) bool { return len(q[0])+len(q[1])+len(q[2]) > 0 }) &&
+		!slices.ContainsFunc(m.carried, func(c tally.Carried) bool { return c.Lifecycle.Busy() || c.HasWork(m.plan) })
+}
+
+// troubles returns why the pipeline would stop, once it has read everything.
+func (m *model) troubles() []string {
+	if m.drain(); m.stopped != nil {
+		return []string{m.stopped.Error()}
+	}
+	var states []lifecycle.State
+	for _, carried := range m.carried {
+		states = append(states, carried.Lifecycle)
+	}
+	return lifecycle.Troubles(states, m.plan.Answers)
+}
+
+func (m *model) step(shard int) {
 	m.fold.Reset(m.config(shard))
 	for _, topic := range m.random.Perm(3) {
 		queue := m.queues[shard][topic]
-		busy = busy || len(queue) > 0
 		n := min(len(queue), m.random.IntN(1<<m.random.IntN(9)+1))
 		for _, message := range queue[:n] {
-			if err := m.take(topic, message); err != nil {
+			if err := m.take(topic, message); lifecycle.Stops(err) {
+				m.stopped = err
+				return
+			} else if err != nil {
 				m.t.Fatalf("%s was refused: %v", message.Value, err)
 			}
 		}
-		m.queues[shard][topic] = queue[n:]
+		if m.queues[shard][topic] = queue[n:]; topic != shuffle {
+			m.awaited[shard].unread[topic] -= n
+		}
 	}
 	changes, err := m.fold.Finish(m.states[shard])
-	if err != nil {
+	if lifecycle.Stops(err) {
+		m.stopped = err
+		return
+	} else if err != nil {
 		m.t.Fatal(err)
 	}
 	for table, w := range changes.Writes() {
@@ -140,8 +180,11 @@ func (m *model) step(shard int) (busy bool) {
 		m.send(shuffle, home, w.Key, w.Value)
 	}
 	m.counts, m.rejects = m.counts.Add(changes.Counts), append(m.rejects, changes.Rejects...)
-	m.carried[shard], m.digest = m.carried[shard].After(changes), m.digest+changes.Digest
-	return busy
+	// What is carried goes through JSON, as it does when another aggregator takes the shard.
+	stored, err := json.Marshal(m.carried[shard].After(changes))
+	if m.carried[shard], m.digest = (tally.Carried{}), m.digest+changes.Digest; err != nil || json.Unmarshal(stored, &m.carried[shard]) != nil {
+		m.t.Fatalf("the checkpoint %s cannot be stored: %v", stored, err)
+	}
 }
 
 func (m *model) relays() (relays []tally.Relay) {
@@ -167,8 +210,8 @@ func rowsOf[Row any](m *model, table *tally.Table) map[string]Row {
 
 // results steps until every queue is empty, and holds the state to what the checkpoints say of it.
 func (m *model) results() oracle.Results {
-	for m.drain(); slices.ContainsFunc(m.queues, func(q [3][]queued) bool { return len(q[0])+len(q[1])+len(q[2]) > 0 }); {
-		m.drain()
+	if troubles := m.troubles(); troubles != nil {
+		m.t.Fatalf("the pipeline stops: %q", troubles)
 	}
 	digest := m.digest
 	for shard, state := range m.states {

@@ -3,6 +3,8 @@ package tally
 import (
 	"bytes"
 	"slices"
+
+	"github.com/ordertally/ordertally/internal/lifecycle"
 )
 
 // Most orders that get their lines from the items topic have just one line to remember, the dearest. Their row of max
@@ -13,9 +15,13 @@ import (
 func (f *Fold) finishOrder(id []byte, messages [][]byte) error {
 	incoming := f.incoming[:0]
 	onlyItems, anyLines := true, false
-	for i, message := range messages {
+	for _, message := range messages {
+		if len(message) == 0 { // the scan asks only for a look at the order
+			onlyItems = false
+			continue
+		}
 		incoming = append(incoming, Row{})
-		row := &incoming[i]
+		row := &incoming[len(incoming)-1]
 		row.readTrusted(message)
 		onlyItems = onlyItems && row.Section == Items
 		anyLines = anyLines || row.Section != Head || row.Cells.Has(Line)
@@ -109,17 +115,22 @@ func (f *Fold) costSaysAll(o *record) bool {
 
 // apply folds rows into a record, in the order in which they came.
 func (f *Fold) apply(o *record, incoming []Row) error {
-	keyed, known := f.keyed[:0], o.head() != nil
+	keyed, clashed := f.keyed[:0], o.clashes()
+	if len(o.parts) > 0 && o.parts[0].Logged && f.forgetIfRemoved(&o.parts[0]) {
+		o.parts = slices.Delete(o.parts, 0, 1)
+	}
 	for i := range incoming {
 		switch row := &incoming[i]; row.Section {
 		case Head:
-			f.applyHead(o, row, known)
-			known = true
+			f.applyHead(o, row)
 		case Items:
 			f.applyItem(o, row)
 		default:
 			keyed = append(keyed, *row)
 		}
+	}
+	if o.clashes() != clashed {
+		f.changes.Lifecycle.Clashes.Set(o.id, !clashed)
 	}
 	if f.keyed = keyed; len(keyed) == 0 {
 		return nil
@@ -127,25 +138,26 @@ func (f *Fold) apply(o *record, incoming []Row) error {
 	return f.applyKeyed(o, lastOfEach(keyed))
 }
 
-func (f *Fold) applyHead(o *record, next *Row, known bool) {
+// applyHead takes a version of the order. One with a key has been through the home of that key, which has decided
+// that it counts, and it ends any version that has none.
+func (f *Fold) applyHead(o *record, next *Row) {
 	current := Row{Deleted: true}
-	if head := o.head(); head != nil {
-		current = *head
-	}
-	wasLive := !current.Deleted
-	if !f.replace(&current, next) {
+	if len(next.Key) > 0 {
+		o.parts = put(put(o.parts, &current), next)
+		if heads, _ := o.section(Head); len(heads) > mostHeads {
+			f.stop("%s", lifecycle.Clash(string(o.id), f.changes.Lifecycle))
+		}
 		return
 	}
-	switch counts := &f.changes.Counts; {
-	case wasLive && !current.Deleted:
-		counts.Replaced++
-	case wasLive:
-		counts.Deleted++
-	case current.Deleted && !known && !next.Repeated:
-		counts.Unmatched++
+	if place, found := find(o.parts, &current); found {
+		current = o.parts[place]
 	}
+	f.replace(o.id, &current, next)
 	o.parts = put(o.parts, &current)
 }
+
+// mostHeads is more live rows for one order than a number that is used again can explain.
+const mostHeads = 256
 
 // applyItem keeps the dearest item in each currency, as a part whose key is that currency. All of them have the newest
 // time that the order's items have named, and with no item left a deleted part keeps that time.

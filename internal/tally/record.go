@@ -106,10 +106,16 @@ func (o *record) section(s Section) (parts []Row, start int) {
 
 // head returns the order's current version, or nil.
 func (o *record) head() *Row {
-	if len(o.parts) > 0 && o.parts[0].Section == Head {
-		return &o.parts[0]
+	if heads, _ := o.section(Head); len(heads) > 0 {
+		return &heads[len(heads)-1]
 	}
 	return nil
+}
+
+// clashes reports whether several rows stand for the order.
+func (o *record) clashes() bool {
+	heads, _ := o.section(Head)
+	return len(heads) > 2 || len(heads) == 2 && heads[0].Counts()
 }
 
 // counted returns the order's cells, if it counts.

@@ -44,6 +44,7 @@ func (f *Fold) receive(receipt *wire.Reader) error {
 	if received[from]++; received[from] != number {
 		return errLostForwards(int(from), f.config.Shard, number, received[from])
 	}
+	f.changes.Seeding = f.changes.Seeding && from != int64(f.config.Shard)
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ordertally/ordertally/internal/lifecycle"
 	"github.com/ordertally/ordertally/internal/wire"
 )
 
@@ -17,6 +18,7 @@ const (
 	kindRow     = 'r' // a Row on its way to the home of its own key; also a value of Rows
 	kindOrder   = 'o' // a value of Orders
 	kindDelta   = 's' // a change to a tally, keyed by its group
+	kindReport  = 't' // what one shard tells all about a truncate or a snapshot
 	kindReceipt = 'q' // the end of a step's forwards
 )
 
@@ -65,11 +67,18 @@ type Row struct {
 	Replaces bool // the item takes the place of the order's earlier items
 	// Repeated says that a delete usually follows another of the same row, as Debezium's tombstone follows its delete
 	// event. It then need not match anything.
-	Repeated bool
-	// Logged says that the row comes from a database's log, whose order beats UpdatedAt within a partition.
-	Logged    bool
-	Partition int32     // that a logged row came from
+	Repeated  bool
 	UpdatedAt time.Time // in the state, the newest that has been seen
+
+	// Logged says that the row comes from a database's log. Within a partition the log's order then decides which
+	// version is the later, and across partitions the position.
+	Logged    bool
+	Partition int32
+	Position  lifecycle.Position
+	// Inserted says that the row is new to a table whose key may not be unique.
+	Inserted bool
+	// Loan is set while some cells were left out, and a version in another partition may yet give better ones.
+	Loan *Loan
 
 	// Origin is the message. A row has it only while some of its cells are left out: if its home has no earlier version
 	// to take them from, the message becomes a dead letter there.
@@ -101,6 +110,9 @@ const (
 	isReplacing
 	isRepeated
 	hasOrigin
+	hasPosition
+	isInserted
+	hasLoan
 	allFlags = 1<<iota - 1
 )
 
@@ -124,7 +136,8 @@ func (r *Row) AppendKeyed(dst []byte) []byte {
 func (r *Row) append(dst, key, orderID []byte) []byte {
 	flags := flagIf(r.Deleted, isDeleted) | flagIf(!r.UpdatedAt.IsZero(), hasUpdatedAt) | flagIf(r.Logged, isLogged) |
 		flagIf(len(key) > 0, hasKey) | flagIf(len(orderID) > 0, hasOrderID) | flagIf(r.Replaces, isReplacing) |
-		flagIf(r.Repeated, isRepeated) | flagIf(r.Origin != nil, hasOrigin)
+		flagIf(r.Repeated, isRepeated) | flagIf(r.Origin != nil, hasOrigin) | flagIf(!r.Position.IsZero(), hasPosition) |
+		flagIf(r.Inserted, isInserted) | flagIf(r.Loan != nil, hasLoan)
 	dst = wire.AppendNumber(append(dst, byte(r.Section)), flags)
 	if flags&hasUpdatedAt != 0 {
 		dst = wire.AppendTime(dst, r.UpdatedAt)
@@ -140,6 +153,12 @@ func (r *Row) append(dst, key, orderID []byte) []byte {
 	}
 	if r.Origin != nil {
 		dst = r.Origin.append(dst)
+	}
+	if flags&hasPosition != 0 {
+		dst = r.Position.Append(dst)
+	}
+	if r.Loan != nil {
+		dst = r.Loan.From.Append(wire.AppendText(append(dst, byte(flagIf(r.Loan.Lacking, 1))), []byte(r.Loan.Fields)))
 	}
 	return wire.AppendText(dst, []byte(r.Cells))
 }
@@ -176,7 +195,14 @@ func (r *Row) read(from *wire.Reader) {
 	if flags&hasOrigin != 0 {
 		r.Origin = &Origin{Input: int(from.Byte()), Cut: from.Byte() != 0, Partition: int32(from.Number()), Offset: from.Number(), Key: from.Text(), Value: from.Text()}
 	}
-	r.Cells = from.Text()
+	if flags&hasPosition != 0 {
+		r.Position.Read(from)
+	}
+	if flags&hasLoan != 0 {
+		r.Loan = &Loan{Lacking: from.Byte() != 0, Fields: from.Text()}
+		r.Loan.From.Read(from)
+	}
+	r.Inserted, r.Cells = flags&isInserted != 0, from.Text()
 }
 
 // readTrusted reads a message that this step has written or checked, or a value of the local store.
@@ -203,9 +229,9 @@ func (r *Row) Decode(key, message []byte) error {
 	return nil
 }
 
-// Counts reports whether the row is neither deleted nor skipped.
-func (r *Row) Counts() bool { return !r.Deleted && !r.Cells.Has(Skip) }
+// Counts reports whether the row is whole, and neither deleted nor skipped.
+func (r *Row) Counts() bool { return !r.Deleted && !r.lacking() && !r.Cells.Has(Skip) }
 
-// remembered reports whether the state keeps the row. A deleted one stays while it has a time, so that an older
-// version cannot bring it back.
-func (r *Row) remembered() bool { return !r.Deleted || !r.UpdatedAt.IsZero() }
+// remembered reports whether the state keeps the row. A deleted one stays if it has a time or a place in a log, so
+// that an older version cannot bring it back.
+func (r *Row) remembered() bool { return !r.Deleted || !r.UpdatedAt.IsZero() || r.Logged }

@@ -21,7 +21,7 @@ func SaveOrder(stored, cost []byte, save func(message []byte)) (err error) {
 	}
 	var message [256]byte
 	for _, part := range o.parts {
-		if part.Section == Head || part.Section == Items {
+		if part.Section == Head && len(part.Key) == 0 || part.Section == Items {
 			part.Key = nil
 			save(part.AppendPart(message[:0]))
 		}
@@ -32,14 +32,9 @@ func SaveOrder(stored, cost []byte, save func(message []byte)) (err error) {
 // SaveRow returns the key of the message for a value of Rows. The value itself is the message.
 func SaveRow(key []byte) []byte { return key[:len(key)-1] }
 
-// Seeded returns the message that ends a shard's part of a backup, and the relay with which the shard waits for it.
-func Seeded(shard, shards int32) ([]byte, Relay) {
+// Seeded returns the message that ends a shard's part of a backup, and what the shard carries while it waits for it.
+func Seeded(shard, shards int32) ([]byte, Carried) {
 	relay := Relay{}.sized(shards)
 	relay.Sent[shard] = 1
-	return AppendReceipt(nil, shard, 1), relay
-}
-
-// Seeding reports whether a shard has yet to receive the last of a backup. It must read no input until then.
-func (r Relay) Seeding(shard int32) bool {
-	return int(shard) < min(len(r.Sent), len(r.Received)) && r.Sent[shard] > r.Received[shard]
+	return AppendReceipt(nil, shard, 1), Carried{Relay: relay, Seeding: true}
 }

@@ -71,7 +71,7 @@ func parseGeneral(text string) (Amount, error) {
 		return Amount{}, fmt.Errorf("%s is not an amount: %w", quote(text), err)
 	}
 	a := NewAmount(d)
-	if err := a.checkDigits(); err != nil {
+	if err := a.Validate(); err != nil {
 		return Amount{}, fmt.Errorf("%s %w", quote(text), err)
 	}
 	return a, nil
@@ -112,7 +112,8 @@ func small(units int64, scale uint8) Amount {
 	return Amount{units: units, scale: scale}
 }
 
-func (a Amount) checkDigits() error {
+// Validate fails if the amount has more digits than an input may. A sum may have any number.
+func (a Amount) Validate() error {
 	if a.big == nil {
 		return nil
 	}

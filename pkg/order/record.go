@@ -220,7 +220,7 @@ func checkAmount(field string, a Amount) error {
 }
 
 func checkLargeAmount(field string, a Amount) error {
-	if err := a.checkDigits(); err != nil {
+	if err := a.Validate(); err != nil {
 		return fmt.Errorf("%s %s %w", field, quote(a.String()), err)
 	}
 	return nil

@@ -9,6 +9,8 @@ import (
 
 	"github.com/ordertally/ordertally/internal/cli"
 	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/lifecycle"
+	"github.com/ordertally/ordertally/internal/ops/expiry"
 	"github.com/ordertally/ordertally/internal/ops/inspect"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
@@ -29,11 +31,33 @@ type SourceFlags struct {
 	SchemaRegistryCA   string `group:"Upstream topics:" name:"schema-registry-ca" placeholder:"FILE" help:"PEM certificates to trust for the registry, in place of the system's."`
 }
 
+// LifecycleFlags holds the flags that answer for what has happened to an upstream table. None has a variable: an answer
+// is for one occasion.
+type LifecycleFlags struct {
+	AcceptExpired  bool     `group:"Upstream topics:" env:"-" help:"Create or reset the pipeline though the start of a table's topic has expired, and count what is left."`
+	AcceptSnapshot []string `group:"Upstream topics:" env:"-" placeholder:"ID" help:"Delete the rows that this snapshot leaves out, though they are most of the table. The aggregator names the id when it stops."`
+	IgnoreSnapshot []string `group:"Upstream topics:" env:"-" placeholder:"ID" help:"Keep the rows that this snapshot leaves out."`
+}
+
+func (f LifecycleFlags) answers() lifecycle.Answers {
+	answers := lifecycle.Answers{}
+	for _, id := range f.AcceptSnapshot {
+		answers[id] = true
+	}
+	for _, id := range f.IgnoreSnapshot {
+		answers[id] = false
+	}
+	return answers
+}
+
 // Upstream is those flags, read.
 type Upstream struct {
 	Spec      *source.Spec // nil without a file
 	Registry  plain.RegistryOptions
 	OwnBroker bool // the broker is embedded, so its producers come later
+
+	FromBackup bool // a reset starts from one, so the input need not be whole
+	LifecycleFlags
 
 	setting *pipeline.Source
 }
@@ -73,17 +97,29 @@ func (f SourceFlags) Upstream() (u Upstream, err error) {
 	return u, nil
 }
 
-// Options adds the source to a pipeline's options, and has a new one tried on a sample first.
+// Names returns the names of a pipeline, with the topics that the source file names.
+func (u Upstream) Names(flags cli.Names) (pipeline.Names, error) {
+	names, err := u.Spec.Names(flags.Names())
+	if err != nil {
+		return names, cli.Usagef("--source: %w", err)
+	}
+	return names, nil
+}
+
+// Options adds the source to a pipeline's options. Before a pipeline is created or reset, a new source is tried on a
+// sample, and each table's topic must still hold the whole table.
 func (u Upstream) Options(options pipeline.Options, client *kafka.Client, log *slog.Logger) pipeline.Options {
-	options.Source, options.Registry, options.Log = u.setting, u.Registry.URL, log
-	if u.Spec != nil {
-		options.Vet = func(ctx context.Context, names pipeline.Names, features pipeline.Features) error {
-			rules, err := source.RulesOf(features, u.Registry)
-			if rules.Spec = u.Spec; err != nil { // the file's own lines go in the errors
-				return err
-			}
-			return inspect.Vet(ctx, client, names, rules, u.OwnBroker, log)
+	options.Source, options.Registry, options.Snapshots, options.Log = u.setting, u.Registry.URL, u.answers(), log
+	options.Vet = func(ctx context.Context, names pipeline.Names, features *pipeline.Features) error {
+		rules, err := source.RulesOf(names, *features, u.Registry)
+		if err == nil && u.Spec != nil {
+			rules.Spec = u.Spec // the file's own lines go in the errors
+			err = inspect.Vet(ctx, client, names, rules, u.OwnBroker, log)
 		}
+		if err == nil && !u.FromBackup && rules.Spec != nil {
+			features.Since, err = expiry.Check(ctx, client, rules, u.AcceptExpired)
+		}
+		return err
 	}
 	return options
 }

@@ -149,7 +149,7 @@ func (j *jsonMapping) read(text []byte, idPrefix string, m *message) (err error)
 	}
 	ctx, record := context.Background(), source.Message{Value: text} // there is no registry to wait for
 	if o := &j.order; j.spec.Orders != nil {
-		if err = j.reader.Order(ctx, &record, o); err == nil && o.LeftOut != nil {
+		if err = j.reader.Order(ctx, &record, o); err == nil && o.LeftOut {
 			err = errors.New("a value was left out by Debezium")
 		}
 		if m.order, m.isOrder, m.dropped = o.Order, !o.Ignored, o.Dropped; o.Skipped { // as in a topic, it replaces the earlier version

@@ -168,5 +168,6 @@ func (f *File) finish(in io.Reader, origin []byte) error {
 	} else if f.Format > tally.Format {
 		return fmt.Errorf("backup %s is of format %d, which was %w", f.file.Name(), f.Format, tally.ErrNewerFormat)
 	}
+	f.Flaws = f.Add(migrate.BackupFlaws(f.Format, origin))
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/lifecycle"
 	"github.com/ordertally/ordertally/internal/pipeline"
 )
 
@@ -22,7 +23,7 @@ type Origin struct {
 	Epochs    kafka.TopicOffsets `json:"epochs,omitempty"`
 	Stamps    kafka.TopicOffsets `json:"stamps,omitempty"`
 	CaughtUp  time.Time          `json:"caughtUp,omitzero"` // the earliest of the shards'
-	Truncates int64              `json:"truncates,omitempty"`
+	Lifecycle lifecycle.State    `json:"lifecycle,omitzero"`
 }
 
 // originAt describes a pipeline as it stands at some checkpoints.
@@ -30,7 +31,8 @@ func originAt(p *pipeline.Pipeline, checkpoints []pipeline.Checkpoint, inputs []
 	sum := pipeline.Sum(checkpoints)
 	o := Origin{
 		Time: time.Now().UTC().Round(time.Second), Shards: p.Shards, Features: p.Features, Orders: p.Orders.Name, Items: p.Items.Name,
-		TopicIDs: map[string]kafka.TopicID{}, CaughtUp: checkpoints[0].CaughtUp, Flaws: sum.Flaws, Truncates: sum.Counts.Truncates,
+		TopicIDs: map[string]kafka.TopicID{}, CaughtUp: checkpoints[0].CaughtUp, Flaws: sum.Flaws,
+		Lifecycle: lifecycle.Merge(pipeline.Lifecycles(checkpoints)),
 	}
 	for _, topic := range inputs {
 		o.TopicIDs[topic.Name] = topic.ID

@@ -121,7 +121,7 @@ func drain(ctx context.Context, p *pipeline.Pipeline, log *slog.Logger) ([]pipel
 		}
 	}
 	if err == nil {
-		_, err = p.AwaitCaughtUp(ctx, nil, log)
+		err = p.AwaitForwards(ctx, log)
 	}
 	return checkpoints, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ordertally/ordertally/internal/jsonscan"
 	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/lifecycle"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
 	"github.com/ordertally/ordertally/internal/source/guess"
@@ -47,6 +48,9 @@ func Try(ctx context.Context, s Sample, rules source.Rules, items bool) (*Trial,
 		switch {
 		case source.Away(err):
 			return nil, err
+		case lifecycle.Stops(err):
+			t.Faults = append(t.Faults, m.Origin+": "+err.Error())
+			return t, nil
 		case err != nil:
 			t.Rejected++
 			kind := pipeline.CauseOf(err.Error())
@@ -105,7 +109,7 @@ func (t *Trial) read(ctx context.Context, reader *source.Reader, m *source.Messa
 	if items {
 		var it source.Item
 		err = reader.Item(ctx, m, &it)
-		if r.text, notes, deleted = string(it.AppendJSON(nil)), it.Notes, it.Deleted; deleted && it.Line != "" {
+		if r.text, notes, deleted = string(it.AppendJSON(nil)), it.Notes, it.Deleted; deleted && it.Keyed {
 			r.text = "deletes its row"
 		} else if !deleted && !it.Logged {
 			r.order = it.OrderID
@@ -113,7 +117,7 @@ func (t *Trial) read(ctx context.Context, reader *source.Reader, m *source.Messa
 	} else {
 		var o source.Order
 		err = reader.Order(ctx, m, &o)
-		if r.text, notes, deleted = string(o.AppendJSON(nil)), o.Notes, o.Deleted; !deleted {
+		if r.text, notes, deleted = string(o.AppendJSON(nil)), o.Notes, o.Deleted; !deleted && !o.Keyed {
 			r.order = o.ID
 		}
 		if o.Skipped && err == nil {

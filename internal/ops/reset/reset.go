@@ -208,7 +208,7 @@ func (r *reset) checkLosses(ctx context.Context, s *pipeline.Settings, topics ma
 func (r *reset) successor(ctx context.Context, topics map[string]kafka.Topic) (*pipeline.Settings, error) {
 	next, orders := *r.old, topics[r.old.Orders]
 	next.Features = r.features
-	if err := r.CheckVet(ctx, r.names, next.Features); err != nil {
+	if err := r.CheckVet(ctx, r.names, &next.Features); err != nil {
 		return nil, err
 	}
 	next.Shards = cmp.Or(r.Partitions, r.old.Shards, topics[r.names.State()].Partitions, orders.Partitions, pipeline.DefaultPartitions)

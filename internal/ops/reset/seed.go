@@ -73,13 +73,11 @@ func (r *reset) seed(ctx context.Context, s *pipeline.Settings, derived map[stri
 		}
 	}
 	for shard := range s.Shards {
-		receipt, relay := tally.Seeded(shard, s.Shards)
-		c := pipeline.Checkpoint{Positions: kafka.TopicOffsets{}, Carried: tally.Carried{Relay: relay}, Flaws: r.From.Flaws}
+		receipt, carried := tally.Seeded(shard, s.Shards)
+		carried.Lifecycle = r.From.Lifecycle.For(shard, s.Shards)
+		c := pipeline.Checkpoint{Positions: kafka.TopicOffsets{}, Carried: carried, Flaws: r.From.Flaws}
 		if !r.Force {
 			c.Epochs, c.Stamps, c.CaughtUp = r.From.Epochs, r.From.Stamps, r.From.CaughtUp
-		}
-		if shard == 0 {
-			c.Counts.Truncates = r.From.Truncates
 		}
 		outbox.CompressedTo(p.Shuffle.Partition(shard)).Add([]byte{}, receipt)
 		p.AddCheckpoint(&outbox, shard, c)

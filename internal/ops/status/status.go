@@ -3,6 +3,7 @@ package status
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -76,7 +77,7 @@ func Read(ctx context.Context, p *pipeline.Pipeline) (Status, error) {
 	sum := pipeline.Sum(checkpoints)
 	status := Status{
 		Prefix: p.Names.Prefix, Pipeline: p.ID, Daily: p.Daily, Currency: p.Currency, Currencies: append([]string{}, sum.Currencies()...),
-		Warning: sum.Warning(), Counts: sum.Counts, Format: max(1, p.Format), CurrencyOrders: sum.CurrencyOrders,
+		Warning: strings.Join(slices.DeleteFunc(append(p.Troubles(checkpoints), p.Warning(checkpoints)), func(text string) bool { return text == "" }), "; "), Counts: sum.Counts, Format: max(1, p.Format), CurrencyOrders: sum.CurrencyOrders,
 	}
 	for number, checkpoint := range checkpoints {
 		status.Shards = append(status.Shards, ShardStatus{Shard: int32(number), Counts: checkpoint.Counts})
@@ -97,6 +98,9 @@ func Read(ctx context.Context, p *pipeline.Pipeline) (Status, error) {
 	}
 	for i := range status.Shards {
 		shard := &status.Shards[i]
+		if checkpoints[i].Lifecycle.Busy() { // it has yet to work off a truncate or a snapshot
+			shard.Lag, status.Lag = shard.Lag+1, status.Lag+1
+		}
 		holdup, held := holdups[shard.Shard]
 		if shard.Owner == "" {
 			holdup, held = pipeline.Holdup{Since: checkpoints[i].Time, Cause: pipeline.NoOwner, Detail: "no aggregator holds it"}, shard.Lag > 0

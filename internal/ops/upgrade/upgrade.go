@@ -45,7 +45,7 @@ func Run(ctx context.Context, client *kafka.Client, names pipeline.Names, progre
 
 // Alone is Run for a caller that knows that no aggregator is running, whatever members the group still lists.
 func Alone(ctx context.Context, p *pipeline.Pipeline, progress pipeline.Progress) (Outcome, error) {
-	rules, err := source.RulesOf(p.Features, plain.RegistryOptions{})
+	rules, err := source.RulesOf(p.Names, p.Features, plain.RegistryOptions{})
 	if err != nil {
 		return Outcome{}, err
 	}

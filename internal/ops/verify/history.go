@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/lifecycle"
 	"github.com/ordertally/ordertally/internal/migrate"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
@@ -58,11 +59,11 @@ func (h *history) add(ctx context.Context, r *kafka.Record, input int, checkpoin
 	if r.Fault != nil {
 		return nil
 	}
-	rows, refused := h.reader.Rows(ctx, &tally.Origin{Input: input, Partition: r.Partition.Index, Key: r.Key, Value: r.Value}, r.Time())
-	if source.Away(refused) {
+	read, refused := h.reader.Read(ctx, &tally.Origin{Input: input, Partition: r.Partition.Index, Key: r.Key, Value: r.Value}, r.Time())
+	if source.Away(refused) || lifecycle.Stops(refused) {
 		return refused
 	}
-	for _, row := range rows {
+	for _, row := range read.Rows {
 		if migrate.AsRead(checkpoint, r.Partition, r.Offset, &row, refused) != nil {
 			continue
 		}

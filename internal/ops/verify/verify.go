@@ -67,7 +67,7 @@ func Run(ctx context.Context, p *pipeline.Pipeline, options Options) ([]Comparis
 	if err := checkInput(ctx, p, options.From); err != nil {
 		return nil, err
 	}
-	rules, err := source.RulesOf(p.Features, options.Registry)
+	rules, err := source.RulesOf(p.Names, p.Features, options.Registry)
 	if rules.AllLines = true; err != nil {
 		return nil, err
 	}

@@ -1,0 +1,139 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ordertally/ordertally/internal/lifecycle"
+	"github.com/ordertally/ordertally/internal/source/plain"
+	"github.com/ordertally/ordertally/internal/tally"
+)
+
+// input is a topic that has a source, compiled. A message is scanned once, however many sections read it.
+type input struct {
+	row      finder // of the message, or of the row inside a change event
+	sections []*mapping
+
+	integerKeys bool
+	rewritten   matcher // Debezium's marks on the unwrapped row of a delete
+
+	// These are set for a database's log.
+	log     *changeLog
+	columns [][]*node // for each of log.message.Columns, those of which a row must have one
+}
+
+// compile returns the inputs in their order, with nil for one that has no source.
+func compile(rules Rules) []*input {
+	inputs := make([]*input, 2)
+	add := func(place int, s *Section, section tally.Section) {
+		if s == nil {
+			return
+		}
+		if inputs[place] == nil {
+			inputs[place] = newInput(s, rules.topic(place))
+		}
+		in := inputs[place]
+		in.sections = append(in.sections, in.compile(s, section, cmp.Or(rules.Zone, time.UTC)))
+	}
+	if spec := rules.Spec; spec != nil {
+		add(OrdersInput, spec.Orders, tally.Head)
+		add(spec.ItemsInput(), spec.Items, spec.Items.itemSection())
+	}
+	return inputs
+}
+
+func (s *Section) itemSection() tally.Section {
+	if s != nil && s.Debezium {
+		return tally.Lines
+	}
+	return tally.Items
+}
+
+func newInput(first *Section, topic string) *input {
+	in := &input{integerKeys: first.Key == "integer"}
+	in.rewritten = newMatcher(&in.row, Match{"__deleted": {"true"}, "__op": {"d"}})
+	if first.Debezium {
+		in.log = newChangeLog(&in.row, topic)
+		in.columns = [][]*node{nil} // the position's place
+	}
+	return in
+}
+
+// watch has the pipeline stop if rows cease to have any of the columns that some paths begin with.
+func (in *input) watch(paths []string) {
+	if in.log == nil || len(in.columns) == 64 { // a message has a bit for each
+		return
+	}
+	var nodes []*node
+	var names []string
+	for _, path := range paths {
+		if column := in.row.column(path); !slices.Contains(nodes, column) {
+			nodes, names = append(nodes, column), append(names, column.name)
+		}
+	}
+	if name, m := strings.Join(names, " or "), &in.log.message; !slices.Contains(m.Columns, name) {
+		in.columns, m.Columns = append(in.columns, nodes), append(m.Columns, name)
+	}
+}
+
+func (in *input) noteColumns(m *lifecycle.Message) {
+	for i, nodes := range in.columns[1:] {
+		if slices.ContainsFunc(nodes, func(n *node) bool { return n.Raw != nil }) {
+			m.Has |= 2 << i
+		} else {
+			m.Lacks |= 2 << i
+		}
+	}
+}
+
+// action is what a message does to its row.
+type action int
+
+const (
+	sets       action = iota
+	inserts           // it is a row's first version, or a snapshot's
+	deletes           // the row's values, if it has any, may be invented outside its key
+	tombstones        // it has only a key
+	ignores           // it is not about one row
+)
+
+// readMapped adds a row for each section that a message concerns.
+func (r *Reader) readMapped(ctx context.Context, in *input, origin *tally.Origin, value []byte, encoding plain.Encoding) (logged *lifecycle.Message, err error) {
+	does := tombstones
+	switch {
+	case in.log != nil:
+		logged = &in.log.message
+		if does, err = in.log.load(in, origin, value, r.sent); err != nil {
+			return nil, err
+		}
+		// Protobuf and MongoDB leave out a field that has no value, so its absence says nothing about the table.
+		if does <= inserts && encoding != plain.Protobuf && !in.log.document {
+			in.noteColumns(logged)
+		}
+	case value != nil:
+		if err = in.row.find(value); err != nil {
+			return nil, err
+		}
+		if does = sets; in.rewritten.any(nil) {
+			does = deletes
+		}
+	}
+	for i := 0; i < len(in.sections) && does != ignores && err == nil; i++ {
+		m := in.sections[i]
+		row := tally.Row{Section: m.section}
+		if logged != nil {
+			row.Logged, row.Partition, row.Position = true, origin.Partition, logged.Position
+		}
+		var concerns bool
+		if concerns, err = r.readSection(ctx, m, does, &row, logged); concerns {
+			if m.leftOut && !row.Deleted {
+				row.Origin = origin
+			}
+			r.rows = append(r.rows, row)
+		}
+	}
+	return logged, err
+}

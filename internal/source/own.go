@@ -1,0 +1,74 @@
+package source
+
+import (
+	"context"
+	"errors"
+
+	"github.com/ordertally/ordertally/internal/source/plain"
+	"github.com/ordertally/ordertally/internal/tally"
+	"github.com/ordertally/ordertally/pkg/order"
+)
+
+// ownRecords is the memory in which messages in the product's own JSON become rows.
+type ownRecords struct {
+	order order.Order
+	item  order.Item
+	id    []byte
+	cells tally.Cells
+}
+
+func (r *Reader) readOwn(ctx context.Context, origin *tally.Origin, value []byte) error {
+	row := tally.Row{Section: tally.Head}
+	if origin.Input == ItemsInput {
+		row.Section = tally.Items
+	}
+	var err error
+	switch {
+	case value == nil:
+		row.Deleted = true
+		row.OrderID, err = r.key.orderID(ctx, nil)
+	case row.Section == tally.Items:
+		err = r.ownItem(value, &row)
+	default:
+		err = r.ownOrder(value, &row, origin)
+	}
+	r.rows = append(r.rows, row)
+	return err
+}
+
+func (r *Reader) ownOrder(value []byte, row *tally.Row, origin *tally.Origin) error {
+	own, o := &r.own, &r.own.order
+	*o = order.Order{}
+	err := o.UnmarshalJSON(value)
+	own.id, own.cells = append(own.id[:0], o.ID...), own.cells[:0]
+	if o.Address == plain.Unavailable {
+		o.Address, own.cells, row.Origin = "", own.cells.WithLeftOut(tally.Address), origin
+	}
+	o.Currency = r.rules.Resolve(o.Currency)
+	own.cells = own.cells.WithOrder(o)
+	if len(o.Items) > 0 && !r.rules.AllLines {
+		own.cells = own.cells.WithLine(tally.DearestLine(o.Items))
+	} else {
+		for _, line := range o.Items {
+			own.cells = own.cells.WithLine(line)
+		}
+	}
+	row.OrderID, row.Cells, row.Deleted, row.UpdatedAt = own.id, own.cells, o.Deleted, o.UpdatedAt
+	if err != nil {
+		return err
+	}
+	return r.admit(o.Currency, o.UpdatedAt)
+}
+
+func (r *Reader) ownItem(value []byte, row *tally.Row) error {
+	own, it := &r.own, &r.own.item
+	if err := it.UnmarshalJSON(value); err != nil {
+		return err
+	} else if it.GoodsID == plain.Unavailable {
+		return errors.New("goodsId was left out by Debezium: set `debezium: true` under items in a --source file")
+	}
+	it.Currency = r.rules.Resolve(it.Currency)
+	own.id, own.cells = append(own.id[:0], it.OrderID...), own.cells[:0].WithItem(order.Line{GoodsID: it.GoodsID, Cost: it.Cost}, it.Currency)
+	row.OrderID, row.Cells, row.Deleted, row.Replaces, row.UpdatedAt = own.id, own.cells, it.Deleted, it.Replaces, it.OrderUpdatedAt
+	return r.admit(it.Currency, it.OrderUpdatedAt)
+}
