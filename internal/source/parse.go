@@ -37,6 +37,7 @@ func Parse(name string, text []byte) (*Spec, error) {
 		return nil, fmt.Errorf("%s is empty: `aggregator inspect TOPIC` prints one to start from", name)
 	}
 	p, spec := parser{name: name}, &Spec{Name: name}
+	p.refuseBlanks(&document)
 	for key, value := range p.members(document.Content[0], "the file", []string{"orders", "items"}) {
 		if key.Value == "orders" {
 			spec.Orders = p.section(key, value)
