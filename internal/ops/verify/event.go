@@ -16,6 +16,7 @@ type event struct {
 	partition int32
 	late      bool // it came after the results were known to be complete
 	saved     bool // it is from a backup, so it comes before all the input
+	removed   bool // it is from before a truncate, or before a snapshot that has ended
 	open      bool // of a row's outcome: it is not certain
 }
 

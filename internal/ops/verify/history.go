@@ -1,8 +1,8 @@
 package verify
 
 import (
+	"cmp"
 	"context"
-	"iter"
 
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/lifecycle"
@@ -18,6 +18,7 @@ const (
 	isOrder  = 'o' // an event
 	isItem   = 'i' // an event
 	isRow    = 'r' // an event; under an order's id, what a row has come to
+	isDoubt  = 'd' // an event; a version that a keyed order may have in the results
 	isResult = 'g' // a description of what the result topic holds
 	isSum    = 's' // a part of a sum
 	isOpen   = '?' // an order that leaves a sum open
@@ -30,6 +31,8 @@ type history struct {
 	reader *source.Reader
 	orders spill.Sorter // by order id, with their items and max costs
 	rows   spill.Sorter // by their own key
+	tables *tables
+	cuts   []cut // the tables', once the input is read
 	packed []byte
 }
 
@@ -38,20 +41,22 @@ func (h *history) close() {
 	h.rows.Close()
 }
 
-func (h *history) keep(into *spill.Sorter, key string, kind byte, e event) error {
+// keep leaves a failure for the sorter's Err to report.
+func (h *history) keep(into *spill.Sorter, key string, kind byte, e event) {
 	h.packed = e.append(append(h.packed[:0], kind))
 	into.Add(key, h.packed)
-	return into.Err()
 }
 
 func (h *history) keepRow(e event) error {
 	switch {
 	case len(e.Key) > 0:
-		return h.keep(&h.rows, string(e.Key)+string(rune(e.Section)), isRow, e)
+		h.keep(&h.rows, string(e.Key)+string(rune(e.Section)), isRow, e)
 	case e.Section == tally.Head:
-		return h.keep(&h.orders, string(e.OrderID), isOrder, e)
+		h.keep(&h.orders, string(e.OrderID), isOrder, e)
+	default:
+		h.keep(&h.orders, string(e.OrderID), isItem, e)
 	}
-	return h.keep(&h.orders, string(e.OrderID), isItem, e)
+	return cmp.Or(h.rows.Err(), h.orders.Err())
 }
 
 // add leaves out a record that is a dead letter. The checkpoint is that of the shard that has read it.
@@ -62,6 +67,9 @@ func (h *history) add(ctx context.Context, r *kafka.Record, input int, checkpoin
 	read, refused := h.reader.Read(ctx, &tally.Origin{Input: input, Partition: r.Partition.Index, Key: r.Key, Value: r.Value}, r.Time())
 	if source.Away(refused) || lifecycle.Stops(refused) {
 		return refused
+	}
+	if read.Logged != nil && h.tables.read(read.Logged, late) {
+		return nil
 	}
 	for _, row := range read.Rows {
 		if migrate.AsRead(checkpoint, r.Partition, r.Offset, &row, refused) != nil {
@@ -81,56 +89,4 @@ func (h *history) addSaved(key, message []byte) error {
 	}
 	e.partition = e.Partition
 	return h.keepRow(e)
-}
-
-// placeRows tells each order that a row has ever been part of what has become of that row.
-func (h *history) placeRows(ctx context.Context, progress pipeline.Progress) error {
-	return h.rows.Groups(ctx, progress.Of("sorting the lines"), func(_ string, values iter.Seq[[]byte]) (err error) {
-		var events []event
-		for value := range values {
-			events = append(events, unpack(value[1:]))
-		}
-		last, told := latest(events), map[string]bool{}
-		for _, e := range events {
-			if id := string(e.OrderID); !e.Deleted && !told[id] {
-				there := last.event
-				there.Deleted = last.Deleted || string(last.OrderID) != id
-				there.late, there.open, told[id] = last.moving(), !last.certain, true
-				err = h.keep(&h.orders, id, isRow, there)
-			}
-		}
-		return err
-	})
-}
-
-// settle finds each order's current version for the sums, and compares its max cost.
-func (h *history) settle(ctx context.Context, progress pipeline.Progress, costs *Comparison, totals []*sums) error {
-	var versions, items []event
-	var rows []outcome
-	return h.orders.Groups(ctx, progress.Of("comparing the orders"), func(id string, values iter.Seq[[]byte]) error {
-		var got string
-		versions, items, rows = versions[:0], items[:0], rows[:0]
-		for value := range values {
-			switch value[0] {
-			case isResult:
-				got = string(value[1:])
-			case isOrder:
-				versions = append(versions, unpack(value[1:]))
-			case isItem:
-				items = append(items, unpack(value[1:]))
-			case isRow:
-				e := unpack(value[1:])
-				rows = append(rows, outcome{e, []event{e}, !e.open})
-			}
-		}
-		current := latest(versions)
-		for _, s := range totals {
-			s.count(id, current)
-		}
-		if len(items) > 0 {
-			rows = append(rows, accumulated(items)...)
-		}
-		costs.add(id, got, maxCost(id, h.rules.Plan, current, rows))
-		return nil
-	})
 }

@@ -22,25 +22,17 @@ func scattered(events []event) bool {
 	return slices.ContainsFunc(events, func(e event) bool { return !e.saved && e.partition != events[len(events)-1].partition })
 }
 
-// latest returns the version of an order, or of a row, that counts.
+// latest returns the version of an order that counts, where no database's log decides.
 func latest(events []event) outcome {
-	last, tangled := event{Row: tally.Row{Deleted: true}, partition: -1}, false
+	last, tangled := event{Row: tally.Row{Deleted: true}}, false
 	var newest time.Time
-	latestIn := map[int32]time.Time{}
 	for _, e := range events {
-		stale := !e.UpdatedAt.IsZero() && !newest.IsZero() && e.UpdatedAt.Before(newest)
-		// A log's own order may go against the times, and then another partition's record has no one place in it.
-		tangled = tangled || e.UpdatedAt.IsZero() || e.incomplete() || e.Logged && e.UpdatedAt.Before(latestIn[e.partition])
-		if e.Logged {
-			latestIn[e.partition] = e.UpdatedAt
-		}
-		if stale && (!e.Logged || e.partition != last.partition) || e.incomplete() && last.Deleted {
+		timed := !e.UpdatedAt.IsZero()
+		tangled = tangled || !timed || e.incomplete()
+		if timed && !newest.IsZero() && e.UpdatedAt.Before(newest) || e.incomplete() && last.Deleted {
 			continue
 		}
-		if e.saved && !e.Logged {
-			e.partition = -1
-		}
-		if last = e.completed(last); !stale && !e.UpdatedAt.IsZero() {
+		if last = e.completed(last); timed {
 			newest = e.UpdatedAt
 		}
 	}

@@ -1,5 +1,6 @@
 // Package verify computes the results again from the input topics and compares them with the result topics. It
-// shares only the reading of messages with the aggregator: it has no shards, steps or store, and adds in decimal.
+// shares with the aggregator only the reading of messages and the comparison of two positions. It has no shards, steps
+// or store, and adds in decimal.
 package verify
 
 import (
@@ -75,7 +76,7 @@ func Run(ctx context.Context, p *pipeline.Pipeline, options Options) ([]Comparis
 	if err != nil {
 		return nil, err
 	}
-	h := &history{rules: rules, reader: source.NewReader(rules)}
+	h := &history{rules: rules, reader: source.NewReader(rules), tables: newTables(rules.Plan.Answers)}
 	defer h.close()
 	comparisons, totals := []Comparison{{Topic: p.Changelog(tally.MaxCost).Name}}, []*sums(nil)
 	err = readResult(ctx, p, tally.MaxCost, &h.orders, options.Progress)
@@ -90,10 +91,11 @@ func Run(ctx context.Context, p *pipeline.Pipeline, options Options) ([]Comparis
 		err = readInput(ctx, p, h, settled, options)
 	}
 	if err == nil {
-		err = h.placeRows(ctx, options.Progress)
+		h.cuts = h.tables.cuts()
+		err = h.settleRows(ctx, options.Progress)
 	}
 	if err == nil {
-		err = h.settle(ctx, options.Progress, &comparisons[0], totals)
+		err = h.countOrders(ctx, options.Progress, &comparisons[0], totals)
 	}
 	for i := 0; i < len(totals) && err == nil; i++ {
 		err = totals[i].compare(ctx, options.Progress.Of("comparing "+comparisons[i+1].Topic), &comparisons[i+1])
@@ -149,6 +151,7 @@ func readInput(ctx context.Context, p *pipeline.Pipeline, into *history, settled
 	var from kafka.TopicOffsets
 	if options.From != nil {
 		from = options.From.Positions
+		into.tables.restore(options.From.Lifecycle)
 		if err := options.From.Messages(ctx, "reading the backup", into.addSaved); err != nil {
 			return err
 		}

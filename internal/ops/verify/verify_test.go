@@ -16,16 +16,18 @@ import (
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
-func tallied(t *testing.T, r *rig.Rig) {
-	t.Helper()
+func tallyAll(r *rig.Rig) error {
 	a, err := aggregator.New(r.Pipeline, aggregator.Options{SessionTimeout: 10 * time.Second, StuckAfter: poll.Patience, Log: rig.Log})
 	if err == nil {
 		_, err = a.RunBatch(r.Context, nil)
 		err = errors.Join(err, a.Close())
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	return err
+}
+
+func tallied(t *testing.T, r *rig.Rig) {
+	t.Helper()
+	must(t, tallyAll(r))
 }
 
 func expect(t *testing.T, r *rig.Rig, want ...Comparison) {
