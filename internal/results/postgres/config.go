@@ -22,6 +22,8 @@ var (
 	password = regexp.MustCompile(`(?i)://[^@/]*:.*@|password\s*=`)
 	// With a bare @, / or ? in a password, a part of it would be taken for a host or a database, and errors name those.
 	ambiguous = regexp.MustCompile(`://.*[@/?#].*@`)
+	// PgBouncer gives all its errors one code, so only the text tells these from a server that is away.
+	poolerRefusal = regexp.MustCompile(`authentication failed|^no such (database|user)|^unsupported startup parameter`)
 )
 
 // sessionDefaults hold unless the URL says otherwise. The timeouts free the lock of a sink that is frozen or cut off.
@@ -52,6 +54,15 @@ func ParseURL(address string) (*pgx.ConnConfig, error) {
 		config.RuntimeParams[name] = cmp.Or(config.RuntimeParams[name], value)
 	}
 	config.RuntimeParams["client_encoding"] = "UTF8"
+	if err := takeEncryptionMode(&config.Config); err != nil {
+		return nil, err
+	}
+	dialer, err := takeKeepalives(&config.Config)
+	if err != nil {
+		return nil, err
+	}
+	config.DialFunc = dialer.DialContext
+	setAfterConnecting(&config.Config)
 	return config, nil
 }
 
@@ -65,6 +76,8 @@ func permanent(err error) bool {
 		switch answer.Code[:min(2, len(answer.Code))] {
 		case "0A", "22", "23", "28", "3D", "42", "54": // unsupported, data, constraint, login, no such database, rights or syntax, limit
 			return answer.Code != "42P01" // a dropped table is created again
+		case "08":
+			return poolerRefusal.MatchString(answer.Message)
 		}
 	}
 	_, refused := errors.AsType[refusal](err)
