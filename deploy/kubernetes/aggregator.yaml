@@ -43,6 +43,9 @@ spec:
             - name: ORDERTALLY_SASL_PASSWORD
               valueFrom:
                 secretKeyRef: {name: ordertally, key: sasl-password, optional: true}
+            - name: ORDERTALLY_SASL_CLIENT_SECRET
+              valueFrom:
+                secretKeyRef: {name: ordertally, key: sasl-client-secret, optional: true}
             - name: ORDERTALLY_SCHEMA_REGISTRY_PASSWORD
               valueFrom:
                 secretKeyRef: {name: ordertally, key: schema-registry-password, optional: true}

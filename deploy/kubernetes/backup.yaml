@@ -36,6 +36,9 @@ spec:
                 - name: ORDERTALLY_SASL_PASSWORD
                   valueFrom:
                     secretKeyRef: {name: ordertally, key: sasl-password, optional: true}
+                - name: ORDERTALLY_SASL_CLIENT_SECRET
+                  valueFrom:
+                    secretKeyRef: {name: ordertally, key: sasl-client-secret, optional: true}
                 - {name: TMPDIR, value: /tmp}
               resources:
                 requests: {cpu: 500m, memory: 512Mi}

@@ -40,6 +40,9 @@ spec:
             - name: ORDERTALLY_SASL_PASSWORD
               valueFrom:
                 secretKeyRef: {name: ordertally, key: sasl-password, optional: true}
+            - name: ORDERTALLY_SASL_CLIENT_SECRET
+              valueFrom:
+                secretKeyRef: {name: ordertally, key: sasl-client-secret, optional: true}
           ports:
             - {name: http, containerPort: 8080}
           startupProbe:

@@ -40,6 +40,9 @@ spec:
             - name: ORDERTALLY_SASL_PASSWORD
               valueFrom:
                 secretKeyRef: {name: ordertally, key: sasl-password, optional: true}
+            - name: ORDERTALLY_SASL_CLIENT_SECRET
+              valueFrom:
+                secretKeyRef: {name: ordertally, key: sasl-client-secret, optional: true}
             - name: ORDERTALLY_POSTGRES
               valueFrom:
                 secretKeyRef: {name: ordertally, key: postgres-url}
