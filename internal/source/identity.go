@@ -20,7 +20,7 @@ func (r *Reader) readKey(ctx context.Context, m *mapping, does action, row *tall
 		row.Inserted = does == inserts && err == nil && r.key.is(&m.orderID)
 		return err
 	}
-	if err := r.key.decode(ctx); Away(err) {
+	if err := r.key.decode(ctx); Away(err) || lifecycle.Stops(err) {
 		return err
 	} else if err != nil || r.key.is(&m.orderID) {
 		return nil
@@ -72,7 +72,7 @@ func (r *Reader) identifyDeleted(ctx context.Context, m *mapping, inRow []byte, 
 		inRow = nil
 	}
 	switch {
-	case Away(unreadable):
+	case Away(unreadable), lifecycle.Stops(unreadable):
 		return unreadable
 	case unreadable != nil && inRow != nil:
 		row.OrderID = inRow

@@ -27,16 +27,27 @@ type Reader struct {
 	decoder plain.Decoder
 	key     key
 
+	subjects []subjects // by input; none if the topics' names are not known
+
 	sent    time.Time // of the message that is being read
 	rows    []tally.Row
 	own     ownRecords
 	dropped error // why a time that decides no money was left out of it
 }
 
+// subjects names a topic's schemas in a registry.
+type subjects struct{ key, value string }
+
 // NewReader compiles the rules.
 func NewReader(rules Rules) *Reader {
 	r := &Reader{rules: rules, decoder: plain.Decoder{Registry: rules.Registry}, key: key{decoder: plain.Decoder{Registry: rules.Registry}}}
 	r.inputs = compile(rules)
+	for _, topic := range rules.Topics {
+		r.subjects = append(r.subjects, subjects{key: topic + "-key", value: topic + "-value"})
+	}
+	if len(r.subjects) > 0 {
+		r.key.decoder.Subject = r.subjects[OrdersInput].key // for KeyID
+	}
 	return r
 }
 
@@ -55,6 +66,9 @@ func (r *Reader) Read(ctx context.Context, origin *tally.Origin, sent time.Time)
 	in := r.inputs[origin.Input]
 	r.rows, r.sent, r.dropped = r.rows[:0], sent, nil
 	r.key.reset(origin.Key, in)
+	if origin.Input < len(r.subjects) {
+		r.key.decoder.Subject, r.decoder.Subject = r.subjects[origin.Input].key, r.subjects[origin.Input].value
+	}
 	value, encoding, err := r.decode(ctx, origin.Value)
 	switch {
 	case err != nil:

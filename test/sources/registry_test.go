@@ -54,3 +54,27 @@ func TestLiveARegistryThatIsAwayHoldsTheShardUp(t *testing.T) {
 		t.Errorf("dead letters: %v", letters)
 	}
 }
+
+func TestLiveAWrongRegistryURLStopsAndLosesNothing(t *testing.T) {
+	live(t)
+	p, r := newPipeline(t), registry.New(t)
+	const jsonOrder = `{"type":"object","properties":{"total":{"oneOf":[{"type":"null"},
+		{"type":"string","title":"org.apache.kafka.connect.data.Decimal","connect.parameters":{"scale":"2"}}]}}}`
+	id := r.Register("named.after.its.Record", "JSON", jsonOrder)
+	p.upstream(1, framed("1", id, `{"id":1,"total":"BBo=","city":"Oslo"}`), nil)
+	file := p.write("s.yaml", "orders: {fields: {order-id: id, total: total, address: city}}")
+	first := p.run(1, "--source", file, "--schema-registry", r.URL)
+	p.Ends(p.prefix + ".positions")
+	p.await(results(t, "Oslo,10.5,1", ""), first)
+	first.Terminate().Expect(0)
+
+	p.Producer().Send(p.orders, framed("2", id, `{"id":2,"total":"Aak=","city":"Graz"}`))
+	stopped := p.run(1, "--schema-registry", r.URL+"0").Expect(1).Stderr()
+	if !strings.Contains(stopped, "is not a schema registry's API") {
+		t.Errorf("the log does not blame the URL: %s", stopped)
+	}
+	p.await(results(t, "Oslo,10.5,1\nGraz,4.25,1", ""), p.run(1))
+	if letters := p.DeadLetters(p.prefix); letters != nil {
+		t.Errorf("dead letters: %v", letters)
+	}
+}

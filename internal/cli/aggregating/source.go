@@ -29,6 +29,9 @@ type SourceFlags struct {
 	SchemaRegistry     string `group:"Upstream topics:" placeholder:"URL" help:"Schema registry for Avro, Protobuf and JSON Schema (default: the one that the pipeline was created with). A bearer token goes in ORDERTALLY_SCHEMA_REGISTRY_TOKEN."`
 	SchemaRegistryUser string `group:"Upstream topics:" placeholder:"NAME" help:"Log in to the registry as this user, with the password in ORDERTALLY_SCHEMA_REGISTRY_PASSWORD."`
 	SchemaRegistryCA   string `group:"Upstream topics:" name:"schema-registry-ca" placeholder:"FILE" help:"PEM certificates to trust for the registry, in place of the system's."`
+
+	SchemaRegistryCluster string `group:"Upstream topics:" placeholder:"ID" help:"The registry's cluster in Confluent Cloud, such as lsrc-abc123, for a bearer token."`
+	SchemaRegistryPool    string `group:"Upstream topics:" placeholder:"ID" help:"The identity pool in Confluent Cloud, such as pool-abcd, for a bearer token."`
 }
 
 // LifecycleFlags holds the flags that answer for what has happened to an upstream table. None has a variable: an answer
@@ -66,6 +69,7 @@ type Upstream struct {
 func (f SourceFlags) Upstream() (u Upstream, err error) {
 	u.Registry = plain.RegistryOptions{
 		URL: f.SchemaRegistry, User: f.SchemaRegistryUser, Password: os.Getenv(registryPasswordVariable), Token: os.Getenv(registryTokenVariable),
+		Cluster: f.SchemaRegistryCluster, IdentityPool: f.SchemaRegistryPool,
 	}
 	address, err := url.Parse(f.SchemaRegistry)
 	switch {
@@ -75,6 +79,8 @@ func (f SourceFlags) Upstream() (u Upstream, err error) {
 		return u, cli.Usagef("--schema-registry cannot hold a login: give --schema-registry-user, and the password in %s", registryPasswordVariable)
 	case (u.Registry.User == "") != (u.Registry.Password == ""):
 		return u, cli.Usagef("--schema-registry-user and %s must be given together", registryPasswordVariable)
+	case u.Registry.Token == "" && f.SchemaRegistryCluster+f.SchemaRegistryPool != "":
+		return u, cli.Usagef("--schema-registry-cluster and --schema-registry-pool need a bearer token in %s", registryTokenVariable)
 	}
 	if f.SchemaRegistryCA != "" {
 		u.Registry.TLS = &tls.Config{MinVersion: tls.VersionTLS12}

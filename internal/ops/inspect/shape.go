@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/ordertally/ordertally/internal/jsonscan"
+	"github.com/ordertally/ordertally/internal/lifecycle"
 	"github.com/ordertally/ordertally/internal/source"
 	"github.com/ordertally/ordertally/internal/source/guess"
 	"github.com/ordertally/ordertally/internal/source/plain"
@@ -28,10 +29,10 @@ type Shape struct {
 // Path is a place in a shape's rows.
 type Path = guess.Path
 
-// ShapeOf fails only if the schema registry is away.
+// ShapeOf fails only if the schema registry is away, or its URL is wrong.
 func ShapeOf(ctx context.Context, s Sample, registry *plain.Registry) (*Shape, error) {
-	shape, decoder := &Shape{Encodings: map[plain.Encoding]int{}}, plain.Decoder{Registry: registry}
-	keys := source.NewReader(source.Rules{Registry: registry})
+	shape, decoder := &Shape{Encodings: map[plain.Encoding]int{}}, plain.Decoder{Registry: registry, Subject: s.Topic.Name + "-value"}
+	keys := source.NewReader(source.Rules{Registry: registry, Topics: []string{s.Topic.Name}})
 	for _, m := range s.Messages {
 		key := m.Key
 		if (len(key) == 4 || len(key) == 8) && key[0] == 0 && key[1] == 0 && (registry == nil || len(key) == 4) {
@@ -42,7 +43,7 @@ func ShapeOf(ctx context.Context, s Sample, registry *plain.Registry) (*Shape, e
 			continue
 		}
 		data, encoding, err := decoder.Decode(ctx, m.Value)
-		if source.Away(err) {
+		if source.Away(err) || lifecycle.Stops(err) {
 			return nil, err
 		}
 		row, syntaxErr := jsonscan.Parse(bytes.Clone(data))
@@ -66,7 +67,7 @@ func ShapeOf(ctx context.Context, s Sample, registry *plain.Registry) (*Shape, e
 		if row.IsObject() {
 			shape.Rows = append(shape.Rows, row)
 			id, err := keys.KeyID(ctx, key) // "" if it names no order
-			if source.Away(err) {
+			if source.Away(err) || lifecycle.Stops(err) {
 				return nil, err
 			}
 			shape.Add(row, id)

@@ -17,6 +17,7 @@ var ErrNoRegistry = errors.New("the message is in a schema registry's framing (A
 // Decoder is for one goroutine. Its results are valid until its next call.
 type Decoder struct {
 	Registry *Registry // nil if there is none
+	Subject  string    // of the next message, such as orders-value; with it the registry finds the schema's context
 
 	wrappers           []wrapper
 	unframed, resolved []byte
@@ -38,13 +39,13 @@ const (
 func Framed(data []byte) bool { return len(data) >= 5 && data[0] == 0 }
 
 // Decode returns a key or a value as JSON. Bytes in no encoding that it knows come back as they are. An error is the
-// message's fault, unless it is an *AwayError.
+// message's fault, unless it is an *AwayError or a *lifecycle.Stop.
 func (d *Decoder) Decode(ctx context.Context, data []byte) (_ []byte, encoding Encoding, err error) {
 	if Framed(data) {
 		if d.Registry == nil {
 			return nil, "", ErrNoRegistry
 		}
-		d.unframed, encoding, err = d.Registry.appendJSON(ctx, d.unframed[:0], data)
+		d.unframed, encoding, err = d.Registry.appendJSON(ctx, d.unframed[:0], data, d.Subject)
 		return d.unframed, encoding, err
 	}
 	data, wrapped, err := d.unwrap(bytes.TrimPrefix(data, []byte("\ufeff")))

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strconv"
 	"sync"
 	"time"
 
@@ -27,6 +26,9 @@ type RegistryOptions struct {
 	TLS            *tls.Config // nil for the system's authorities
 	User, Password string      // a basic login
 	Token          string      // or a bearer token
+
+	// Confluent Cloud wants these two with a bearer token.
+	Cluster, IdentityPool string
 }
 
 // AwayError says that the registry gave no answer about a schema. The message may be good, so it must wait.
@@ -44,11 +46,17 @@ func (e *AwayError) Unwrap() error { return e.Err }
 type Registry struct {
 	url     string
 	client  *sr.Client
-	schemas sync.Map           // of *schema, by id; an id's schema never changes
-	fetches singleflight.Group // by id
+	schemas sync.Map           // of *schema, by schemaKey; a key's schema never changes
+	fetches singleflight.Group // by schemaKey
 
 	mu       sync.Mutex
-	failures map[uint32]failure
+	failures map[schemaKey]failure
+}
+
+// schemaKey names a schema. Each of a registry's contexts counts its own ids, and the subject tells them apart.
+type schemaKey struct {
+	subject string // "" if it is not known
+	id      uint32
 }
 
 // schema is a registry's schema, compiled.
@@ -68,13 +76,13 @@ func NewRegistry(options RegistryOptions) (*Registry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Registry{url: options.URL, client: client, failures: map[uint32]failure{}}, nil
+	return &Registry{url: options.URL, client: client, failures: map[schemaKey]failure{}}, nil
 }
 
 // appendJSON appends a message that is Framed.
-func (r *Registry) appendJSON(ctx context.Context, dst, message []byte) ([]byte, Encoding, error) {
+func (r *Registry) appendJSON(ctx context.Context, dst, message []byte, subject string) ([]byte, Encoding, error) {
 	id := binary.BigEndian.Uint32(message[1:])
-	s, err := r.schema(ctx, id)
+	s, err := r.schema(ctx, schemaKey{subject, id})
 	if err != nil {
 		return dst, "", err
 	}
@@ -85,23 +93,23 @@ func (r *Registry) appendJSON(ctx context.Context, dst, message []byte) ([]byte,
 	return out, s.encoding, nil
 }
 
-func (r *Registry) cached(id uint32) *schema {
-	found, _ := r.schemas.Load(id)
+func (r *Registry) cached(key schemaKey) *schema {
+	found, _ := r.schemas.Load(key)
 	s, _ := found.(*schema)
 	return s
 }
 
-func (r *Registry) schema(ctx context.Context, id uint32) (*schema, error) {
-	if s := r.cached(id); s != nil {
+func (r *Registry) schema(ctx context.Context, key schemaKey) (*schema, error) {
+	if s := r.cached(key); s != nil {
 		return s, nil
 	}
-	if id > math.MaxInt32 { // a registry takes this for a wrong route, and the shard would wait for ever
-		return nil, fmt.Errorf("the message starts with a zero, but %d is too large for a schema's id", id)
+	if key.id > math.MaxInt32 { // a registry takes this for a wrong route, which would stop the pipeline
+		return nil, fmt.Errorf("the message starts with a zero, but %d is too large for a schema's id", key.id)
 	}
 	// A fetch goes on when its first caller gives up, since others may wait for it. Each of its requests has a timeout.
-	fetch := func() (any, error) { return r.loadOnce(context.WithoutCancel(ctx), id) }
+	fetch := func() (any, error) { return r.loadOnce(context.WithoutCancel(ctx), key) }
 	select {
-	case result := <-r.fetches.DoChan(strconv.Itoa(int(id)), fetch):
+	case result := <-r.fetches.DoChan(fmt.Sprint(key), fetch):
 		s, _ := result.Val.(*schema)
 		return s, result.Err
 	case <-ctx.Done():
@@ -110,31 +118,31 @@ func (r *Registry) schema(ctx context.Context, id uint32) (*schema, error) {
 }
 
 // loadOnce loads a schema and remembers the outcome, unless an earlier call's outcome still holds.
-func (r *Registry) loadOnce(ctx context.Context, id uint32) (*schema, error) {
+func (r *Registry) loadOnce(ctx context.Context, key schemaKey) (*schema, error) {
 	r.mu.Lock()
-	failed := r.failures[id]
+	failed := r.failures[key]
 	r.mu.Unlock()
-	if s := r.cached(id); s != nil {
+	if s := r.cached(key); s != nil {
 		return s, nil
 	} else if time.Now().Before(failed.until) {
 		return nil, failed.err
 	}
-	s, err := r.load(ctx, id)
+	s, err := r.load(ctx, key)
 	if err == nil {
-		r.schemas.Store(id, s)
+		r.schemas.Store(key, s)
 	} else if _, away := errors.AsType[*AwayError](err); !away {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if len(r.failures) >= maxFailures {
 			clear(r.failures)
 		}
-		r.failures[id] = failure{err, time.Now().Add(failureLife)}
+		r.failures[key] = failure{err, time.Now().Add(failureLife)}
 	}
 	return s, err
 }
 
-func (r *Registry) load(ctx context.Context, id uint32) (*schema, error) {
-	root, references, err := r.fetch(ctx, id)
+func (r *Registry) load(ctx context.Context, key schemaKey) (*schema, error) {
+	root, references, err := r.fetch(ctx, key)
 	if err != nil {
 		return nil, err
 	}
@@ -145,12 +153,12 @@ func (r *Registry) load(ctx context.Context, id uint32) (*schema, error) {
 	case "PROTOBUF":
 		s, err = compileProtobuf(root, references)
 	case "JSON":
-		s = &schema{JSONSchema, func(dst, body []byte) ([]byte, error) { return append(dst, body...), nil }}
+		s, err = compileJSONSchema(root, references)
 	default:
 		err = fmt.Errorf("its type %.20q is not AVRO, PROTOBUF or JSON", root.Type)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("schema %d cannot be read: %.300s", id, err.Error())
+		return nil, fmt.Errorf("schema %d cannot be read: %.300s", key.id, err.Error())
 	}
 	return s, nil
 }

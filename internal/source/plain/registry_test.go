@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sr"
+
+	"github.com/ordertally/ordertally/internal/lifecycle"
 )
 
 // serve is a registry with those answers, by path.
@@ -63,13 +65,14 @@ func framed(id uint32, body []byte) []byte {
 	return append(binary.BigEndian.AppendUint32([]byte{0}, id), body...)
 }
 
-// expect decodes a body of schema 1. What is wanted is JSON, or a part of an error after "error: " or "away: ".
+// expect decodes a body of schema 1. What is wanted is JSON, or a part of an error after "error: ", "away: " or "stop: ".
 func expect(t *testing.T, d *Decoder, body []byte, want string) {
 	t.Helper()
 	got, _, err := d.Decode(t.Context(), framed(1, body))
 	_, away := errors.AsType[*AwayError](err)
-	if kind, part, _ := strings.Cut(want, ": "); kind == "error" || kind == "away" {
-		if err == nil || away != (kind == "away") || !strings.Contains(err.Error(), part) || strings.Contains(err.Error(), secret) {
+	if kind, part, _ := strings.Cut(want, ": "); kind == "error" || kind == "away" || kind == "stop" {
+		rightKind := away == (kind == "away") && lifecycle.Stops(err) == (kind == "stop")
+		if err == nil || !rightKind || !strings.Contains(err.Error(), part) || strings.Contains(err.Error(), secret) {
 			t.Errorf("%.40x: got %.200s, %v (away: %t); want %s", body, got, err, away, want)
 		}
 	} else if err != nil || string(got) != want {
@@ -85,7 +88,7 @@ var (
 )
 
 func TestLogsInOverTLSUnderAPath(t *testing.T) {
-	server := httptest.NewUnstartedServer(http.StripPrefix("/apis/ccompat/v6", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := httptest.NewUnstartedServer(http.StripPrefix("/apis/ccompat/v7", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if user, password, _ := r.BasicAuth(); user+":"+password == "ann:"+secret || r.Header.Get("Authorization") == "Bearer "+secret {
 			serve(longs)(w, r)
 		} else {
@@ -95,7 +98,7 @@ func TestLogsInOverTLSUnderAPath(t *testing.T) {
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	defer server.Close()
-	url, trust := server.URL+"/apis/ccompat/v6", server.Client().Transport.(*http.Transport).TLSClientConfig
+	url, trust := server.URL+"/apis/ccompat/v7", server.Client().Transport.(*http.Transport).TLSClientConfig
 	for options, want := range map[RegistryOptions]string{
 		{URL: url, TLS: trust, User: "ann", Password: secret}: "7",
 		{URL: url + "/", TLS: trust, Token: secret}:           "7",
@@ -103,7 +106,7 @@ func TestLogsInOverTLSUnderAPath(t *testing.T) {
 		{URL: url, TLS: trust}:                                "away: check the login",
 		{URL: url, TLS: trust, Token: secret + "\n"}:          "away: Authorization",
 		{URL: url, Token: secret}:                             "away: certificate",
-		{URL: server.URL, TLS: trust, Token: secret}:          "away: is this the registry's URL?",
+		{URL: server.URL, TLS: trust, Token: secret}:          "stop: /apis/ccompat/v7",
 	} {
 		expect(t, decoderAt(t, options), seven, want)
 	}
@@ -113,6 +116,7 @@ func TestRefusesWrongOptionsWithoutQuotingThem(t *testing.T) {
 	for _, options := range []RegistryOptions{
 		{}, {URL: "127.0.0.1:1"}, {URL: "http://ann:" + secret + "@127.0.0.1"}, {URL: "http://ann:" + secret + "%@127.0.0.1"},
 		{URL: "http://127.0.0.1?key=" + secret}, {URL: "http://127.0.0.1", User: "ann", Token: secret},
+		{URL: "http://127.0.0.1", User: "ann", Password: secret, Cluster: "lsrc-1"},
 	} {
 		if _, err := NewRegistry(options); err == nil || strings.Contains(err.Error(), secret) {
 			t.Errorf("%+v: %v", options, err)
@@ -137,9 +141,10 @@ func TestOnlyTheRegistrysOwnWordBlamesTheMessage(t *testing.T) {
 		{200, "html", "<html>" + huge, "away: not a schema"},
 		{200, "html", "<html>" + secret, "away: not a schema"},
 		{200, "json", `{}`, "away: not a schema"},
-		{404, "html", secret, "away: HTTP 404"},
-		{404, "json", `{"error_code":404}`, "away: HTTP 404"},
-		{404, "json", `{"error_code":40401}`, "away: 40401"},
+		{404, "html", secret, "stop: HTTP 404"},
+		{404, "json", `{"error_code":404}`, "stop: HTTP 404"},
+		{404, "json", `{"error_code":40401}`, "error: has no schema 1"},
+		{404, "json", `{"error_code":40402}`, "error: has no schema 1"},
 		{500, "json", `{"error_code":40403}`, "away: HTTP 500"},
 		{503, "json", huge + huge, "away: HTTP 503"},
 		{403, "json", `{"error_code":40301,"message":"` + secret + `"}`, "away: check the login"},
@@ -192,8 +197,60 @@ func TestFollowsReferencesWithinLimits(t *testing.T) {
 	}
 }
 
+func TestSendsConfluentCloudsHeadersWithAToken(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Target-Sr-Cluster") == "lsrc-1" && r.Header.Get("Confluent-Identity-Pool-Id") == "pool-1" {
+			serve(longs)(w, r)
+		} else {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	}))
+	defer server.Close()
+	options := RegistryOptions{URL: server.URL, Token: secret}
+	expect(t, decoderAt(t, options), seven, "away: check the login")
+	options.Cluster, options.IdentityPool = "lsrc-1", "pool-1"
+	expect(t, decoderAt(t, options), seven, "7")
+}
+
+func TestOneIDIsAnotherSchemaInAnotherContext(t *testing.T) {
+	const inEurope = `{"subject":":.eu:orders-value","schema":"{\"type\":\"record\",\"name\":\"O\",\"fields\":[{\"name\":\"m\",\"type\":\"M\"}]}",
+		"references":[{"name":"M","subject":"money","version":1}]}`
+	money := func(field string) string {
+		return answer("", `{"type":"record","name":"M","fields":[{"name":"`+field+`","type":"long"}]}`)
+	}
+	answers := map[string]string{
+		"/schemas/ids/1":                  answer("", `"long"`),
+		"/contexts/.us/schemas/ids/1":     answer("", `{"type":"int","logicalType":"date"}`),
+		"/subjects/money/versions/1":      money("dollars"),
+		"/subjects/:.eu:money/versions/1": money("euros"),
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Query().Get("subject") {
+		case "":
+			serve(answers)(w, r)
+		case "orders-value":
+			fmt.Fprint(w, inEurope)
+		case "closed-value":
+			w.WriteHeader(http.StatusForbidden)
+		case "failing-value":
+			w.WriteHeader(http.StatusInternalServerError)
+		default:
+			serve(nil)(w, r)
+		}
+	}))
+	defer server.Close()
+	d := decoderAt(t, RegistryOptions{URL: server.URL})
+	for subject, want := range map[string]string{
+		"orders-value": `{"m":{"euros":7}}`, "items-value": "7", "closed-value": "7", "failing-value": "away: HTTP 500",
+	} {
+		d.Subject = subject
+		expect(t, d, seven, want)
+	}
+	expect(t, decoderAt(t, RegistryOptions{URL: server.URL + "/contexts/.us"}), seven, `"1970-01-08"`)
+}
+
 func TestJSONFollowsItsHeader(t *testing.T) {
-	d := decoderOf(t, serve(map[string]string{"/schemas/ids/1": answer("JSON", `{}`, "not needed")}))
+	d := decoderOf(t, serve(map[string]string{"/schemas/ids/1": answer("JSON", `{}`)}))
 	if got, encoding, err := d.Decode(t.Context(), framed(1, []byte(`{"id":1}`))); string(got) != `{"id":1}` || encoding != JSONSchema || err != nil {
 		t.Errorf("got %s, %s, %v", got, encoding, err)
 	}
@@ -233,7 +290,7 @@ func TestOneFetchServesAllAndOutlivesACaller(t *testing.T) {
 		var all sync.WaitGroup
 		for range 2 { // the one that fetches, and one that waits
 			all.Go(func() {
-				_, err := r.schema(ctx, 1)
+				_, err := r.schema(ctx, schemaKey{id: 1})
 				if _, away := errors.AsType[*AwayError](err); !away || !errors.Is(err, context.Canceled) {
 					t.Errorf("a cancelled caller got %v", err)
 				}
@@ -266,11 +323,11 @@ func TestRemembersAMissingSchemaBrieflyAndSilenceNever(t *testing.T) {
 		expect(t, d, seven, "error: has no schema 1")
 		time.Sleep(failureLife)
 		expect(t, d, seven, "7")
-		if _, err := r.schema(t.Context(), 1<<31); err == nil || requests.Load() != 3 {
+		if _, err := r.schema(t.Context(), schemaKey{id: 1 << 31}); err == nil || requests.Load() != 3 {
 			t.Errorf("%d requests, want 3; an impossible id gave %v", requests.Load(), err)
 		}
 		for id := range uint32(2 * maxFailures) {
-			if _, err := r.schema(t.Context(), 2+id); err == nil || len(r.failures) > maxFailures {
+			if _, err := r.schema(t.Context(), schemaKey{id: 2 + id}); err == nil || len(r.failures) > maxFailures {
 				t.Fatalf("%d failures are held after %v", len(r.failures), err)
 			}
 		}
