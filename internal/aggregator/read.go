@@ -58,7 +58,9 @@ func (s *shard) take(ctx context.Context, w *workspace, r *kafka.Record) error {
 	var input tally.Input
 	refused := r.Fault
 	if refused == nil {
-		input, refused = s.source.Read(ctx, &w.origin, r.Time())
+		if input, refused = s.source.Read(ctx, &w.origin, r.Time()); refused != nil {
+			refused = source.ExplainByHeaders(refused, r.Value, r.Header)
+		}
 	}
 	if refused != nil {
 		input.Rows = nil

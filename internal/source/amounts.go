@@ -68,11 +68,20 @@ func parseAmount(text []byte, into *order.Amount) bool {
 	return err == nil
 }
 
-// unitsAndNanos reads google.type.Money, either part of which may be left out when it is 0.
+// unitsAndNanos reads google.type.Money, any part of which may be left out when it is 0 or blank.
 func unitsAndNanos(v jsonscan.Value) ([]byte, bool) {
 	whole, fraction := v.Member("units"), v.Member("nanos")
 	units, unitsErr := strconv.ParseInt(cmp.Or(whole.String(), "0"), 10, 64)
 	nanos, nanosErr := strconv.ParseInt(cmp.Or(fraction.String(), "0"), 10, 32)
 	sum := decimal.NewFromInt(units).Add(decimal.New(nanos, -9))
-	return []byte(sum.String()), unitsErr == nil && nanosErr == nil && (whole.Raw != nil || fraction.Raw != nil)
+	return []byte(sum.String()), unitsErr == nil && nanosErr == nil && (whole.Raw != nil || fraction.Raw != nil || isZeroMoney(v))
+}
+
+func isZeroMoney(v jsonscan.Value) bool {
+	for name := range v.Members {
+		if string(name) != "currencyCode" && string(name) != "currency_code" {
+			return false
+		}
+	}
+	return v.IsObject()
 }

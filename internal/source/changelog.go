@@ -2,6 +2,8 @@ package source
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -9,6 +11,7 @@ import (
 
 	"github.com/ordertally/ordertally/internal/jsonscan"
 	"github.com/ordertally/ordertally/internal/lifecycle"
+	"github.com/ordertally/ordertally/internal/source/plain"
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
@@ -19,6 +22,7 @@ type changeLog struct {
 	// A whole change event has its row inside, and its position under "source".
 	envelope          finder
 	op, before, after *node
+	connector         *node
 	inEnvelope        positionPaths
 	// An unwrapped row has what the transform's add.fields names, each with "__" before it.
 	added     finder
@@ -27,6 +31,9 @@ type changeLog struct {
 	rowMarks  [3]*node // op, before and after, if a message that was taken for a row is an event after all
 	mongoID   *node
 
+	cloudOp     *node
+	cloudEvents cloudEvents
+
 	events   bool // the last message was a whole event, so the next is tried as one first
 	document bool // the last row was a document of MongoDB
 }
@@ -34,7 +41,8 @@ type changeLog struct {
 func newChangeLog(row *finder, topic string) *changeLog {
 	l := &changeLog{message: lifecycle.Message{Topic: topic, Columns: []string{lifecycle.PositionColumn}}, events: true}
 	l.op, l.before, l.after = l.envelope.add("op"), l.envelope.add("before"), l.envelope.add("after")
-	l.after.inner = row
+	l.after.inner, l.connector = row, l.envelope.add("source.connector")
+	l.cloudOp = row.add(cloudEventOp)
 	l.inEnvelope = newPositionPaths(
 		func(name string) choice { return choice{l.envelope.add(name)} },
 		func(name string) choice { return choice{l.envelope.add("source." + name)} })
@@ -52,7 +60,7 @@ func newChangeLog(row *finder, topic string) *changeLog {
 }
 
 // load reads a message, and has the input's finder find the fields of its row.
-func (l *changeLog) load(in *input, origin *tally.Origin, value []byte, sent time.Time) (action, error) {
+func (l *changeLog) load(ctx context.Context, in *input, origin *tally.Origin, value []byte, sent time.Time) (action, error) {
 	m := &l.message
 	*m = lifecycle.Message{Topic: m.Topic, Columns: m.Columns, Partition: origin.Partition, Key: origin.Key, Position: lifecycle.Position{Log: m.Position.Log[:0]}}
 	if value == nil {
@@ -71,6 +79,9 @@ func (l *changeLog) load(in *input, origin *tally.Origin, value []byte, sent tim
 	if err := in.row.find(value); err != nil {
 		return 0, err
 	}
+	if l.cloudOp.IsString() && in.envelope == nil { // paths that begin with "data" read the CloudEvent as it is
+		return l.loadCloudEvent(ctx, in)
+	}
 	op, before, after := l.rowMarks[0], l.rowMarks[1], l.rowMarks[2]
 	if l.events = op.IsString() && (after.Raw != nil || before.Raw != nil || !in.sections[0].orderID.given()); !l.events {
 		return l.loadUnwrapped(in, value)
@@ -80,7 +91,24 @@ func (l *changeLog) load(in *input, origin *tally.Origin, value []byte, sent tim
 	return l.loadEvent(in)
 }
 
+func (l *changeLog) loadCloudEvent(ctx context.Context, in *input) (action, error) {
+	event, encoding, err := l.cloudEvents.changeEvent(ctx, in.row.root.Value)
+	if err != nil {
+		return 0, err
+	}
+	if l.events = false; encoding == plain.Connect {
+		in.row.encoding = encoding
+	}
+	if err := l.envelope.find(event); err != nil {
+		return 0, err
+	}
+	return l.loadEvent(in)
+}
+
 func (l *changeLog) loadEvent(in *input) (action, error) {
+	if string(l.connector.Raw) == `"cassandra"` {
+		return 0, errors.New(cassandraAdvice)
+	}
 	m := &l.message
 	l.inEnvelope.read(m)
 	op, _ := l.op.Text(nil)
@@ -97,6 +125,9 @@ func (l *changeLog) loadEvent(in *input) (action, error) {
 		return deletes, in.row.find(l.before.Raw)
 	}
 	if l.after.Null() {
+		if isPartialDocument(l.envelope.root.Value) {
+			return 0, errors.New(mongoAdvice)
+		}
 		return 0, fmt.Errorf("a change event with op %.10q has no row after it", op)
 	}
 	err := in.row.problem // the envelope's finder has walked the row, if that is an object

@@ -1,31 +1,52 @@
 package source
 
 import (
-	"bytes"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/ordertally/ordertally/internal/jsonscan"
+	"github.com/ordertally/ordertally/internal/lifecycle"
 )
 
 const inspectAdvice = "`aggregator inspect TOPIC` prints a --source file to start from"
+
+const headerAdvice = "A schema id in a header is not read: set value.schema.id.serializer to PrefixSchemaIdSerializer in Confluent's " +
+	"serializer, or apicurio.registry.headers.enabled=false and apicurio.registry.as-confluent=true in Apicurio's"
+
+// schemaHeaders are where Confluent's and Apicurio's serializers can put the id of a value's schema.
+var schemaHeaders = []string{"__value_schema_id", "apicurio.value.globalId", "apicurio.value.contentId"}
+
+// ExplainByHeaders returns the real cause of a dead letter whose schema id is in a header, and any other as it is.
+// Such a value may begin with a zero, and then its first bytes have been taken for an id.
+func ExplainByHeaders(cause error, value []byte, header func(name string) []byte) error {
+	i := slices.IndexFunc(schemaHeaders, func(name string) bool { return header(name) != nil })
+	if _, err := jsonscan.Parse(value); i < 0 || err == nil || value == nil || Away(cause) || lifecycle.Stops(cause) {
+		return cause
+	}
+	return fmt.Errorf("the message has the header %s. %s", schemaHeaders[i], headerAdvice)
+}
 
 // explain adds to the cause of a dead letter what the message looks like, and what to set. The input is nil without a source.
 func explain(cause error, message []byte, in *input) error {
 	v, err := jsonscan.Parse(message)
 	_, missing := errors.AsType[*missingError](cause)
+	pathsFit := in != nil && in.envelope != nil && in.sections[0].orderID.given()
 	var hint string
 	switch text := cause.Error(); {
-	case len(message) == 0 || string(message) == "null":
+	case len(message) == 0:
 		return fmt.Errorf("the value is %q, which is not a tombstone: to delete, send a null value", message)
-	case err != nil && bytes.ContainsFunc(message, func(r rune) bool { return r < '\t' }):
-		hint = "it looks binary, and Avro and Protobuf are read only in a schema registry's framing, with --schema-registry"
+	case err != nil && (slices.ContainsFunc(message, isControl) || !utf8.Valid(message) && message[0] != '{'):
+		hint = "it looks binary, and Avro and Protobuf are read only in a schema registry's framing, with --schema-registry. " + headerAdvice
 	case v.IsArray():
 		hint = "it is an array: send each record as a message of its own"
-	case IsChangeEvent(v) && (in == nil || in.log == nil):
+	case (missing || in == nil && strings.HasSuffix(text, "is missing")) && !pathsFit && envelopeAdvice(v) != "":
+		hint = envelopeAdvice(v)
+	case (IsChangeEvent(v) || v.Member(cloudEventOp).IsString()) && (in == nil || in.log == nil):
 		hint = "it is a Debezium change event: set `debezium: true` in a --source file; " + inspectAdvice
 	case missing, in == nil && strings.HasSuffix(text, "is missing") && !strings.HasPrefix(text, "items["):
 		if IsChangeEvent(v) {

@@ -21,7 +21,7 @@ func (r *values) appendIDOrKeep(dst []byte, f *field, kind textKind, kept tally.
 	}
 	text, ok := idText(p.Value, text, p.Base64)
 	if !ok {
-		r.wrong(f, p, "is not a string or an integer")
+		r.wrong(f, p, "is not a string or an integer, or is a float too large to be exact")
 		return dst
 	}
 	if len(p.parts) > 1 {
@@ -58,5 +58,8 @@ func idText(v jsonscan.Value, text []byte, isBase64 bool) ([]byte, bool) {
 	case v.IsString():
 		return text, ok
 	}
-	return text, ok && jsonscan.Value{Raw: text}.IsInteger()
+	if !ok {
+		return nil, false
+	}
+	return wholeNumber(text)
 }

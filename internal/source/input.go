@@ -18,7 +18,8 @@ type input struct {
 	sections []*mapping
 
 	integerKeys bool
-	rewritten   matcher // Debezium's marks on the unwrapped row of a delete
+	rewritten   matcher   // Debezium's marks on the unwrapped row of a delete
+	envelope    *envelope // set if the paths lead into another tool's envelope
 
 	// These are set for a database's log.
 	log     *changeLog
@@ -37,6 +38,7 @@ func compile(rules Rules) []*input {
 		}
 		in := inputs[place]
 		in.sections = append(in.sections, in.compile(s, section, cmp.Or(rules.Zone, time.UTC)))
+		in.watchEnvelope(s)
 	}
 	if spec := rules.Spec; spec != nil {
 		add(OrdersInput, spec.Orders, tally.Head)
@@ -103,10 +105,11 @@ const (
 // readMapped adds a row for each section that a message concerns.
 func (r *Reader) readMapped(ctx context.Context, in *input, origin *tally.Origin, value []byte, encoding plain.Encoding) (logged *lifecycle.Message, err error) {
 	does := tombstones
+	in.row.encoding = encoding
 	switch {
 	case in.log != nil:
 		logged = &in.log.message
-		if does, err = in.log.load(in, origin, value, r.sent); err != nil {
+		if does, err = in.log.load(ctx, in, origin, value, r.sent); err != nil {
 			return nil, err
 		}
 		// Protobuf and MongoDB leave out a field that has no value, so its absence says nothing about the table.
@@ -121,6 +124,9 @@ func (r *Reader) readMapped(ctx context.Context, in *input, origin *tally.Origin
 			does = deletes
 		}
 	}
+	if in.envelope != nil && does <= inserts {
+		does, err = in.envelope.check(in, does, logged)
+	}
 	for i := 0; i < len(in.sections) && does != ignores && err == nil; i++ {
 		m := in.sections[i]
 		row := tally.Row{Section: m.section}
@@ -133,6 +139,11 @@ func (r *Reader) readMapped(ctx context.Context, in *input, origin *tally.Origin
 				row.Origin = origin
 			}
 			r.rows = append(r.rows, row)
+			if does == tombstones && logged == nil {
+				if row.OrderID = r.key.asNumber(row.OrderID); row.OrderID != nil {
+					r.rows = append(r.rows, row)
+				}
+			}
 		}
 	}
 	return logged, err

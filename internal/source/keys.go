@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,13 +27,14 @@ type key struct {
 
 	decoded bool
 	fields  []keyField
+	untyped bool  // it is text that is not JSON
 	err     error // it reads on after "it"
 
 	id, row, names []byte
 	lastNames      string
 }
 
-// keyField is a field of a key. A key that is one value has a field with no name.
+// keyField is a field of a key. That of a key that is one value has no name, nor have those of an array.
 type keyField struct {
 	name  []byte
 	value jsonscan.Value
@@ -40,10 +42,10 @@ type keyField struct {
 
 func (k *key) reset(raw []byte, in *input) { k.raw, k.in, k.decoded = raw, in, false }
 
-// decode finds the key's fields. Text that is no JSON string or object is the key's one value, as it stands.
+// decode finds the key's fields.
 func (k *key) decode(ctx context.Context) error {
 	if !k.decoded {
-		k.fields = k.fields[:0]
+		k.fields, k.untyped = k.fields[:0], false
 		k.decoded, k.err = true, k.readFields(ctx)
 	}
 	return k.err
@@ -64,32 +66,95 @@ func (k *key) readFields(ctx context.Context) error {
 		return k.setValue(strconv.AppendInt(nil, int64(binary.BigEndian.Uint64(raw)), 10))
 	case integer && len(raw) == 4:
 		return k.setValue(strconv.AppendInt(nil, int64(int32(binary.BigEndian.Uint32(raw))), 10))
+	case plain.GlueFramed(raw):
+		return fmt.Errorf("has an unreadable key: %w", plain.ErrGlue)
 	case !framed && (!utf8.Valid(raw) || slices.ContainsFunc(raw, isControl)):
 		return fmt.Errorf("has a binary key, %.16x: for a big-endian integer, set `key: integer` in a --source file; for Avro or Protobuf, set --schema-registry", raw)
 	}
-	decoded, _, err := k.decoder.Decode(ctx, raw)
+	decoded, encoding, err := k.decoder.Decode(ctx, raw)
 	if err != nil {
 		return fmt.Errorf("has an unreadable key (for a big-endian integer, set `key: integer` in a --source file): %w", err)
 	}
-	s := jsonscan.New(decoded)
-	isObject := s.Enter('{')
-	if isObject {
-		for name, more := s.Member(); more; name, more = s.Member() {
-			k.fields = append(k.fields, keyField{name, unbox(s.Value())})
-		}
-	} else {
-		k.fields = append(k.fields, keyField{value: s.Value()})
+	if encoding != plain.JSON && string(decoded) == "null" {
+		return errors.New("has no key")
 	}
-	if s.Finish() != nil || !isObject && !k.fields[0].value.IsString() && !k.fields[0].value.IsInteger() {
-		v, _ := jsonscan.Parse(jsonscan.AppendString(nil, decoded))
-		k.fields = append(k.fields[:0], keyField{value: v})
-	} else if isObject && k.in != nil && k.in.log != nil && len(k.fields) == 1 && k.fields[0].value.IsString() {
+	if !k.readJSON(decoded) {
+		k.fields, k.untyped = k.fields[:0], true
+		return k.readText(decoded)
+	}
+	if len(k.fields) == 1 && k.fields[0].name != nil && k.fields[0].value.IsString() && k.in != nil && k.in.log != nil {
 		// MongoDB's id is JSON in a string.
-		if inner, err := jsonscan.Parse([]byte(k.fields[0].value.String())); err == nil && (inner.IsObject() || inner.IsString()) {
+		text, _ := k.fields[0].value.Text(nil)
+		if inner, err := jsonscan.Parse(text); err == nil && (inner.IsObject() || inner.IsString()) {
 			k.fields[0].value = unbox(inner)
 		}
 	}
 	return nil
+}
+
+// readJSON reads a key that is a string, an integer or an object. With a source it may be an array, as CockroachDB's is.
+func (k *key) readJSON(text []byte) bool {
+	s := jsonscan.New(text)
+	switch {
+	case s.Enter('{'):
+		for name, more := s.Member(); more; name, more = s.Member() {
+			k.fields = append(k.fields, keyField{name, unbox(s.Value())})
+		}
+	case k.in != nil && s.Enter('['):
+		for s.Element() {
+			k.fields = append(k.fields, keyField{value: unbox(s.Value())})
+		}
+	default:
+		v := s.Value()
+		if k.fields = append(k.fields, keyField{value: v}); !v.IsString() && !v.IsInteger() {
+			return false
+		}
+	}
+	return s.Finish() == nil
+}
+
+// structField finds where a field begins in Struct{shop=1,id=7}, which Kafka Connect's StringConverter writes.
+var structField = regexp.MustCompile(`(?:^|,)([\pL_][\pL\pN_$]*)=`)
+
+// readText reads a key that is not JSON: a Struct, or else one value as it stands.
+func (k *key) readText(text []byte) error {
+	inside, isStruct := bytes.CutPrefix(text, []byte("Struct{"))
+	inside, closed := bytes.CutSuffix(inside, []byte("}"))
+	if !isStruct || !closed {
+		k.fields = append(k.fields, keyField{value: textValue(text)})
+		return nil
+	}
+	starts := structField.FindAllSubmatchIndex(inside, -1)
+	if starts == nil || starts[0][0] != 0 || bytes.Contains(inside, []byte("Struct{")) || bytes.Contains(inside, []byte("=[B@")) {
+		return fmt.Errorf("has the key %.100q, whose fields cannot be read: set key.converter to JsonConverter", text)
+	}
+	for i, at := range starts {
+		end := len(inside)
+		if i+1 < len(starts) {
+			end = starts[i+1][0]
+		}
+		k.fields = append(k.fields, keyField{inside[at[2]:at[3]], textValue(inside[at[1]:end])})
+	}
+	return nil
+}
+
+// textValue returns text as an integer if it is one, and else as a string.
+func textValue(text []byte) jsonscan.Value {
+	v, err := jsonscan.Parse(text)
+	if err != nil || !v.IsInteger() {
+		v, _ = jsonscan.Parse(jsonscan.AppendString(nil, text))
+	}
+	return v
+}
+
+// asNumber returns the other order that a key may name, or nil. A key of plain text does not say whether 7.0 is the
+// text "7.0" or the number 7. Without a point, as in 12e4, it is more likely a hexadecimal id.
+func (k *key) asNumber(id []byte) []byte {
+	if !k.decoded || !k.untyped || !bytes.Contains(id, []byte(".")) {
+		return nil
+	}
+	whole, _ := wholeNumber(id)
+	return whole
 }
 
 func isControl(c byte) bool { return c < ' ' && !unicode.IsSpace(rune(c)) }
@@ -140,6 +205,9 @@ func (k *key) orderID(ctx context.Context, id *field) ([]byte, error) {
 	id, k.id = cmp.Or(id, ownID), k.id[:0]
 	for part, column := range id.columns {
 		i := k.named(column)
+		if len(k.fields) > 1 && len(k.fields) == len(id.columns) && k.fields[0].name == nil {
+			i = part // an array has the parts in their order
+		}
 		if i < 0 && len(k.fields) != 1 || i < 0 && len(id.columns) > 1 && !k.isBare() {
 			return nil, fmt.Errorf("the key of a delete, %.100q, has no field %s: key the topic by the order id", k.raw, column)
 		}
@@ -169,7 +237,7 @@ func (k *key) rowKey(ctx context.Context) ([]byte, error) {
 	}
 	var room [4]keyField
 	fields := append(room[:0], k.fields...)
-	slices.SortFunc(fields, func(a, b keyField) int { return bytes.Compare(a.name, b.name) })
+	slices.SortStableFunc(fields, func(a, b keyField) int { return bytes.Compare(a.name, b.name) })
 	k.row = k.row[:0]
 	for _, f := range fields {
 		text, _ := f.value.Text(nil)

@@ -199,6 +199,7 @@ func (m *mapping) readLines(all bool) {
 		return
 	}
 	s, l := jsonscan.New(array), m.lines
+	m.lineFinder.encoding = m.orderID.finder.encoding
 	if m.dearest = m.dearest[:0]; !s.Enter('[') {
 		m.fail(fmt.Errorf("the lines at %s are not an array", l.Path))
 		return

@@ -14,6 +14,7 @@ import (
 type matcher []condition
 
 type condition struct {
+	finder    *finder
 	paths     choice
 	values    []string
 	numbers   []order.Amount // those of the values that are numbers, with 1 for true and 0 for false
@@ -22,12 +23,12 @@ type condition struct {
 
 func newMatcher(f *finder, match Match) (compiled matcher) {
 	for _, key := range slices.Sorted(maps.Keys(match)) {
-		c := condition{values: match[key], byAbsence: slices.Contains(match[key], "null") || slices.Contains(match[key], "")}
+		c := condition{finder: f, values: match[key], byAbsence: slices.Contains(match[key], "null") || slices.Contains(match[key], "")}
 		for _, path := range PathsOf(key) {
 			c.paths = append(c.paths, f.add(path))
 		}
 		for _, value := range c.values {
-			if n, isNumber := numberOf([]byte(value)); isNumber {
+			if n, numeric := numberOf([]byte(value)); numeric {
 				c.numbers = append(c.numbers, n)
 			}
 		}
@@ -69,15 +70,18 @@ func (c *condition) holds() (holds, leftOut bool) {
 		return false, true
 	}
 	for _, value := range c.values {
-		if value == "*" && !v.Null() && len(text) > 0 || value == "null" && v.Null() || strings.EqualFold(value, string(text)) {
+		if value == "*" && !v.Null() && len(text) > 0 && !c.finder.omitted(v) {
+			return true, false
+		}
+		if value == "null" && v.Null() || strings.EqualFold(value, string(text)) {
 			return true, false
 		}
 	}
 	if c.numbers == nil {
 		return false, false
 	}
-	n, isNumber := numberOf(text)
-	return isNumber && slices.ContainsFunc(c.numbers, func(wanted order.Amount) bool { return wanted.Cmp(n) == 0 }), false
+	n, numeric := numberOf(text)
+	return numeric && slices.ContainsFunc(c.numbers, func(wanted order.Amount) bool { return wanted.Cmp(n) == 0 }), false
 }
 
 // any reports whether one of the conditions holds. It sets unknown, unless that is nil, if a value was left out.

@@ -45,6 +45,8 @@ type finder struct {
 	root    node
 	nodes   []*node
 	problem error
+
+	encoding plain.Encoding // of the message, before it became JSON
 }
 
 func (f *finder) add(path string) *node {
@@ -117,12 +119,12 @@ func (f *finder) walk(n *node, s *jsonscan.Scanner, document []byte) {
 				f.walk(child, s, document)
 			}
 		})
-		n.Value = jsonscan.Value{Raw: document[start:s.Offset()]}
+		f.setWalked(n, document[start:s.Offset()])
 	case n.children != nil && s.Enter('['):
 		for i := 0; s.Element(); i++ {
 			f.walk(n.child(strconv.AppendInt(make([]byte, 0, 8), int64(i), 10)), s, document)
 		}
-		n.Value = jsonscan.Value{Raw: document[start:s.Offset()]}
+		f.setWalked(n, document[start:s.Offset()])
 	default:
 		if n.Value = s.Value(); n.children != nil && n.IsString() {
 			f.walkText(n)
@@ -130,15 +132,21 @@ func (f *finder) walk(n *node, s *jsonscan.Scanner, document []byte) {
 	}
 }
 
+// omitted reports whether a value of the last message only stands in for a Protobuf field that was not sent.
+func (f *finder) omitted(v jsonscan.Value) bool { return f.encoding.Omitted(f.root.Value, v) }
+
+// setWalked gives a node the object or the array whose members have just been found.
+func (f *finder) setWalked(n *node, raw []byte) {
+	if n.Value = (jsonscan.Value{Raw: raw}); n != &f.root && isUnavailable(raw) {
+		f.spreadUnavailable(n)
+	}
+}
+
 // walkText goes on into JSON that is held in a string, as a json column or a document of MongoDB is.
 func (f *finder) walkText(n *node) {
 	switch text, _ := n.Text(nil); {
-	case string(text) == plain.Unavailable:
-		for _, inner := range f.nodes {
-			if strings.HasPrefix(inner.path, n.path+".") {
-				inner.Value = n.Value
-			}
-		}
+	case isUnavailable(text):
+		f.spreadUnavailable(n)
 	case bytes.HasPrefix(text, []byte("{")) || bytes.HasPrefix(text, []byte("[")):
 		n.Value = jsonscan.Value{}
 		s := jsonscan.New(text)

@@ -3,6 +3,7 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -95,7 +96,7 @@ func (r *Reader) decode(ctx context.Context, value []byte) ([]byte, plain.Encodi
 		return nil, "", nil
 	}
 	decoded, encoding, err := r.decoder.Decode(ctx, value)
-	if encoding != plain.JSON && string(decoded) == "null" {
+	if len(decoded) < 16 && string(bytes.TrimSpace(decoded)) == "null" {
 		return nil, encoding, err
 	}
 	return decoded, encoding, err

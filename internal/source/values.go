@@ -2,7 +2,6 @@ package source
 
 import (
 	"bytes"
-	"encoding/base64"
 	"fmt"
 	"slices"
 	"time"
@@ -19,6 +18,9 @@ type field struct {
 	name    string
 	places  []place
 	columns []string // of an id: the last name of its first path, or of each of its parts
+
+	finder *finder
+	isTime bool
 }
 
 type place struct {
@@ -30,7 +32,7 @@ type place struct {
 }
 
 func newField(f *finder, name string, refs []Ref, zone *time.Location) field {
-	compiled := field{name: name}
+	compiled := field{name: name, finder: f, isTime: slices.Contains(timeFields, name)}
 	for i, ref := range refs {
 		p := place{Ref: ref, node: f.add(ref.Paths()[0]), zone: time.UTC, dateZone: zone, factor: factorOf(ref.Scale)}
 		if ref.Timezone != "" {
@@ -53,27 +55,6 @@ func newField(f *finder, name string, refs []Ref, zone *time.Location) field {
 // given reports whether the message has one of the field's paths.
 func (f *field) given() bool {
 	return slices.ContainsFunc(f.places, func(p place) bool { return p.Raw != nil })
-}
-
-// boxes are the names under which Avro's JSON and MongoDB's put a value.
-var boxes = []string{"value", "string", "int", "long", "float", "double", "$oid", "$date", "$numberInt", "$numberLong", "$numberDouble", "$numberDecimal"}
-
-// unbox returns the value inside an object such as {"$oid":"…"}, and any other value as it is.
-func unbox(v jsonscan.Value) jsonscan.Value {
-	if !v.IsObject() {
-		return v
-	}
-	var inner jsonscan.Value
-	for name, value := range v.Members {
-		if inner.Raw != nil || !slices.Contains(boxes, string(name)) {
-			return v
-		}
-		inner = value
-	}
-	if inner.Raw == nil {
-		return v
-	}
-	return unbox(inner)
 }
 
 // IsOneValue reports whether an object is read as a single value: a decimal, money, or a value in a box.
@@ -106,12 +87,6 @@ func (r *values) leaveOut(kept tally.Field) {
 	}
 }
 
-var unavailableBytes = base64.StdEncoding.EncodeToString([]byte(plain.Unavailable))
-
-func isUnavailable(text []byte) bool {
-	return string(text) == plain.Unavailable || string(text) == unavailableBytes
-}
-
 // pick returns the first of a field's places that is not blank, with its value unboxed, and its text. It returns nil if
 // all are, or if the value is unavailable: then the field, as kept, stays as it was.
 func (r *values) pick(f *field, kept tally.Field, required bool) (*place, []byte) {
@@ -128,7 +103,7 @@ func (r *values) pick(f *field, kept tally.Field, required bool) (*place, []byte
 		switch {
 		case !ok:
 			r.wrong(f, p, "is not valid Unicode")
-		case len(text) == 0 || p.Raw[0] == 'n':
+		case len(text) == 0 || p.Raw[0] == 'n' || f.isTime && f.finder.omitted(p.Value):
 		case !isUnavailable(text):
 			if text[0]-'!' <= '~'-'!' || len(bytes.TrimSpace(text)) > 0 {
 				return p, text

@@ -84,7 +84,9 @@ func (r *avroReader) value(t *avroType) {
 			r.float(math.Float64frombits(binary.LittleEndian.Uint64(b)), 64)
 		}
 	case avroString:
-		r.string(r.take(r.long()))
+		if r.string(r.take(r.long())); t.clock.ZoneAssumed {
+			r.put(assumed)
+		}
 	case avroBytes:
 		r.bytes(t, r.take(r.long()))
 	case avroFixed:

@@ -150,6 +150,8 @@ func (c *avroCompiler) compile(n *avro.SchemaNode, namespace string) *avroType {
 	case avroInt, avroLong:
 		connectName, _ := n.Props["connect.name"].(string)
 		t.clock = cmp.Or(connectClocks[connectName], avroClocks[n.LogicalType])
+	case avroString:
+		t.clock.ZoneAssumed = n.Props["connect.name"] == isoTimestamp
 	case avroBytes, avroFixed:
 		c.decimal(t, n)
 	case avroEnum:

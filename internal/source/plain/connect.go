@@ -28,7 +28,7 @@ type connectType struct {
 func parseConnectType(schema jsonscan.Value) *connectType {
 	t := &connectType{name: schema.Member("name").String(), fields: map[string]*connectType{}}
 	t.scale, _ = strconv.Atoi(schema.Member("parameters").Member("scale").String()) // only a decimal has one
-	if t.clock = connectClocks[t.name]; t.clock.Unit != 0 || t.name == connectDecimal || t.name == scaledDecimal {
+	if t.clock = connectClocks[t.name]; t.clock.Unit != 0 || t.name == connectDecimal || t.name == scaledDecimal || t.name == isoTimestamp {
 		return t
 	}
 	for field := range schema.Member("fields").Elements {
@@ -136,6 +136,8 @@ func (t *connectType) append(dst []byte, v jsonscan.Value) ([]byte, bool) {
 		return AppendScaledDecimal(dst, v)
 	case t.name == connectDecimal && v.IsString():
 		return AppendBase64Decimal(dst, text, t.scale)
+	case t.name == isoTimestamp && v.IsString():
+		return append(append(dst, v.Raw...), assumed), true
 	case t.clock.Unit != 0 && v.IsInteger():
 		n, err := strconv.ParseInt(string(text), 10, 64)
 		return t.clock.Append(dst, n), err == nil

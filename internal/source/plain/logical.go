@@ -84,14 +84,20 @@ func AppendScaledDecimal(dst []byte, object jsonscan.Value) ([]byte, bool) {
 type Clock struct {
 	Unit  time.Duration // a day for a date
 	Local bool          // it reads a wall clock, in a zone that it does not name
+
+	// ZoneAssumed is for a type that holds both moments and wall clocks, as Kafka Connect's Timestamp does.
+	ZoneAssumed bool
 }
 
 // Day is the unit of a date.
 const Day = 24 * time.Hour
 
+// isoTimestamp is text. Debezium writes it for a column that has no zone, and ends it with Z all the same.
+const isoTimestamp = "io.debezium.time.IsoTimestamp"
+
 // connectClocks holds the times of Kafka Connect and Debezium, by the name that their schemas give.
 var connectClocks = map[string]Clock{
-	"org.apache.kafka.connect.data.Timestamp": {Unit: time.Millisecond},
+	"org.apache.kafka.connect.data.Timestamp": {Unit: time.Millisecond, ZoneAssumed: true},
 	"org.apache.kafka.connect.data.Date":      {Unit: Day},
 	"io.debezium.time.Date":                   {Unit: Day},
 	"io.debezium.time.Timestamp":              {Unit: time.Millisecond, Local: true},
@@ -116,6 +122,8 @@ func (c Clock) Append(dst []byte, n int64) []byte {
 	}
 	if dst = c.Time(n).AppendFormat(append(dst, '"'), time.RFC3339Nano); c.Local {
 		dst = dst[:len(dst)-len("Z")]
+	} else if c.ZoneAssumed {
+		return append(dst, '"', assumed)
 	}
 	return append(dst, '"')
 }

@@ -14,6 +14,15 @@ const MaxSchemaBytes = 512 << 10
 // ErrNoRegistry says that a message needs a schema registry.
 var ErrNoRegistry = errors.New("the message is in a schema registry's framing (Avro, Protobuf or JSON Schema): set --schema-registry")
 
+// ErrGlue says that a message is in a framing that is not read.
+var ErrGlue = errors.New("the message is in the framing of AWS Glue's schema registry, which is not read: " +
+	"have the producer write JSON, as value.converter=org.apache.kafka.connect.json.JsonConverter does, or use a registry with Confluent's API")
+
+// GlueFramed reports whether data starts as Glue's serializers write: a 3, a byte for the compression, and a schema's UUID.
+func GlueFramed(data []byte) bool {
+	return len(data) >= 18 && data[0] == 3 && (data[1] == 0 || data[1] == 5)
+}
+
 // Decoder is for one goroutine. Its results are valid until its next call.
 type Decoder struct {
 	Registry *Registry // nil if there is none
@@ -47,6 +56,9 @@ func (d *Decoder) Decode(ctx context.Context, data []byte) (_ []byte, encoding E
 		}
 		d.unframed, encoding, err = d.Registry.appendJSON(ctx, d.unframed[:0], data, d.Subject)
 		return d.unframed, encoding, err
+	}
+	if GlueFramed(data) {
+		return nil, "", ErrGlue
 	}
 	data, wrapped, err := d.unwrap(bytes.TrimPrefix(data, []byte("\ufeff")))
 	if wrapped {

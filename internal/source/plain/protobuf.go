@@ -42,6 +42,18 @@ var protoReaders = sync.Pool{New: func() any { return new(protoReader) }}
 
 var errIndexes = errors.New("the message's indexes name no type of the schema")
 
+// nestedAt returns the type that an index names, or nil. Confluent's Java serializer counts the types that the schema
+// spells out. Others also count the entry that each map implies, which shows only where the index is too large otherwise.
+func (m *protoMessage) nestedAt(index int64) *protoMessage {
+	switch {
+	case index < 0 || index >= int64(len(m.nested)):
+		return nil
+	case index < int64(len(m.spelledOut)):
+		return m.spelledOut[index]
+	}
+	return m.nested[index]
+}
+
 // appendJSON takes the file's messages as nested in m. A body starts with the path to its type: a count and indexes.
 func (m *protoMessage) appendJSON(dst, body []byte) ([]byte, error) {
 	count, at := binary.Varint(body)
@@ -55,10 +67,9 @@ func (m *protoMessage) appendJSON(dst, body []byte) ([]byte, error) {
 				return nil, errIndexes
 			}
 		}
-		if index < 0 || index >= int64(len(m.nested)) || m.nested[index].entry {
+		if m, at = m.nestedAt(index), at+size; m == nil || m.entry {
 			return nil, errIndexes
 		}
-		m, at = m.nested[index], at+size
 	}
 	r := protoReaders.Get().(*protoReader)
 	defer protoReaders.Put(r)
@@ -162,6 +173,9 @@ func (r *protoReader) message(m *protoMessage, parts chain) {
 			f := &m.fields[i]
 			r.raw(f.label)
 			r.field(f, r.chains[base+i])
+			if r.chains[base+i].first == 0 && f.absent != "null" {
+				r.put(assumed)
+			}
 			r.put(',')
 			r.okAfter(f.place)
 		}

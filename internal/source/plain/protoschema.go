@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/descriptorpb"
 )
 
@@ -24,7 +26,9 @@ type protoMessage struct {
 	oneofs int
 	known  wellKnown
 	entry  bool // of a map
-	nested []*protoMessage
+
+	nested     []*protoMessage
+	spelledOut []*protoMessage // nested, less the entries that a schema's text only implies by its maps
 }
 
 type protoField struct {
@@ -46,12 +50,16 @@ func (m *protoMessage) index(number protowire.Number) int {
 	return m.high[number] - 1
 }
 
+// impliedEntry finds a map in a schema's text. A registry prints either all maps so, or all with their entries' types.
+var impliedEntry = regexp.MustCompile(`\bmap\s*<`)
+
 func compileProtobuf(root document, references []document) (*schema, error) {
 	file, err := linkProtobuf(root, references)
 	if err != nil {
 		return nil, err
 	}
 	c := protoCompiler{plans: map[protoreflect.FullName]*protoMessage{}, enums: map[protoreflect.FullName]map[int32]string{}}
+	c.impliedEntries = impliedEntry.MatchString(root.Text)
 	top := &protoMessage{nested: c.messages(file.Messages())}
 	return &schema{Protobuf, top.appendJSON}, c.err
 }
@@ -64,6 +72,9 @@ func linkProtobuf(root document, references []document) (protoreflect.FileDescri
 			text = references[i].Text
 		} else if name == rootName {
 			text = root.Text
+		} else if strings.HasPrefix(name, "google/type/") {
+			found.Desc, err = protoregistry.GlobalFiles.FindFileByPath(name)
+			return found, err
 		} else if !ok {
 			return found, fmt.Errorf("it imports %s, which is not among its references", name)
 		}
@@ -139,6 +150,8 @@ type protoCompiler struct {
 	plans map[protoreflect.FullName]*protoMessage
 	enums map[protoreflect.FullName]map[int32]string
 	err   error
+
+	impliedEntries bool
 }
 
 func (c *protoCompiler) messages(all protoreflect.MessageDescriptors) (plans []*protoMessage) {
@@ -169,6 +182,7 @@ func (c *protoCompiler) message(d protoreflect.MessageDescriptor) *protoMessage 
 		c.err = fmt.Errorf("%s is not a key and a value", d.FullName())
 	}
 	m.nested = c.messages(d.Messages())
+	m.spelledOut = slices.DeleteFunc(slices.Clone(m.nested), func(n *protoMessage) bool { return n.entry && c.impliedEntries })
 	return m
 }
 

@@ -75,7 +75,7 @@ func expect(t *testing.T, d *Decoder, body []byte, want string) {
 		if err == nil || !rightKind || !strings.Contains(err.Error(), part) || strings.Contains(err.Error(), secret) {
 			t.Errorf("%.40x: got %.200s, %v (away: %t); want %s", body, got, err, away, want)
 		}
-	} else if err != nil || string(got) != want {
+	} else if err != nil || unmarked(got) != want {
 		t.Errorf("%.40x:\n got %.999s, %v\nwant %.999s", body, got, err, want)
 	}
 }

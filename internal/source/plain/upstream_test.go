@@ -39,6 +39,9 @@ func captured(t testing.TB, folder string) (answers map[string]string, keys, val
 	return answers, keys, values
 }
 
+// unmarked returns decoded JSON without the marks of what was assumed.
+func unmarked(text []byte) string { return strings.ReplaceAll(string(text), string(assumed), "") }
+
 func unhex(t testing.TB, text string) []byte {
 	t.Helper()
 	data, err := hex.DecodeString(strings.ReplaceAll(text, " ", ""))
@@ -84,7 +87,7 @@ func TestReadsWhatConfluentsSerializersWrote(t *testing.T) {
 				if err != nil || encoding != c.encoding || !json.Valid(got) || !strings.HasPrefix(string(got), fmt.Sprintf(`{"id":%d,`, id)) {
 					t.Errorf("value %d: %s, %s, %v", i, got, encoding, err)
 				}
-				if want, ok := c.want[i]; ok && string(got) != want {
+				if want, ok := c.want[i]; ok && unmarked(got) != want {
 					t.Errorf("value %d:\n got %s\nwant %s", i, got, want)
 				}
 			}

@@ -12,17 +12,11 @@ import (
 	"github.com/ordertally/ordertally/internal/jsonscan"
 )
 
-const googleType = `syntax = "proto3"; package google.type; `
-
 // builtInImports holds files that Confluent's registry knows, and so does not list as references. The compiler has
-// those of google/protobuf.
+// those of google/protobuf, and googletype.go those of google/type.
 var builtInImports = map[string]string{
 	"confluent/meta.proto":         `syntax = "proto3"; package confluent;`, // only options, which are dropped
 	"confluent/type/decimal.proto": `syntax = "proto3"; package confluent.type; message Decimal { bytes value = 1; uint32 precision = 2; int32 scale = 3; }`,
-	"google/type/date.proto":       googleType + `message Date { int32 year = 1; int32 month = 2; int32 day = 3; }`,
-	"google/type/decimal.proto":    googleType + `message Decimal { string value = 1; }`,
-	"google/type/money.proto":      googleType + `message Money { string currency_code = 1; int64 units = 2; int32 nanos = 3; }`,
-	"google/type/timeofday.proto":  googleType + `message TimeOfDay { int32 hours = 1; int32 minutes = 2; int32 seconds = 3; int32 nanos = 4; }`,
 }
 
 // wellKnown is a type of message that is written as one value.
