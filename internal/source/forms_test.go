@@ -107,6 +107,16 @@ func TestATextKeyWithAPointDeletesBothOfItsReadings(t *testing.T) {
 	}
 }
 
+func TestARowIsKnownByTheWholeTextOfAnArrayOrAStruct(t *testing.T) {
+	r := readerOf(t, "items:\n  fields: {order-id: o, goods-id: g, cost: c}\n"+asLog)
+	for key, want := range map[string]string{`Struct{id=1}`: "12:Struct{id=1}", `[1,2]`: "5:[1,2]", `{"id":1}`: "1:1"} {
+		read, err := r.Read(t.Context(), &tally.Origin{Input: ItemsInput, Key: []byte(key)}, time.Time{})
+		if err != nil || string(read.Rows[0].Key) != want {
+			t.Errorf("%s gives %+v, %v; want the key %s", key, read.Rows, err, want)
+		}
+	}
+}
+
 func TestEveryFormOfThePlaceholder(t *testing.T) {
 	const hstore = `{"` + plain.Unavailable + `":"` + plain.Unavailable + `"}`
 	integers := strings.ReplaceAll(fmt.Sprint([]byte(plain.Unavailable)), " ", ",")

@@ -27,8 +27,9 @@ type key struct {
 
 	decoded bool
 	fields  []keyField
-	untyped bool  // it is text that is not JSON
-	err     error // it reads on after "it"
+	whole   []byte // the text of an array or a Struct
+	untyped bool   // it is text that is not JSON
+	err     error  // it reads on after "it"
 
 	id, row, names []byte
 	lastNames      string
@@ -45,7 +46,7 @@ func (k *key) reset(raw []byte, in *input) { k.raw, k.in, k.decoded = raw, in, f
 // decode finds the key's fields.
 func (k *key) decode(ctx context.Context) error {
 	if !k.decoded {
-		k.fields, k.untyped = k.fields[:0], false
+		k.fields, k.whole, k.untyped = k.fields[:0], nil, false
 		k.decoded, k.err = true, k.readFields(ctx)
 	}
 	return k.err
@@ -101,6 +102,7 @@ func (k *key) readJSON(text []byte) bool {
 			k.fields = append(k.fields, keyField{name, unbox(s.Value())})
 		}
 	case k.in != nil && s.Enter('['):
+		k.whole = text
 		for s.Element() {
 			k.fields = append(k.fields, keyField{value: unbox(s.Value())})
 		}
@@ -128,6 +130,7 @@ func (k *key) readText(text []byte) error {
 	if starts == nil || starts[0][0] != 0 || bytes.Contains(inside, []byte("Struct{")) || bytes.Contains(inside, []byte("=[B@")) {
 		return fmt.Errorf("has the key %.100q, whose fields cannot be read: set key.converter to JsonConverter", text)
 	}
+	k.whole = text
 	for i, at := range starts {
 		end := len(inside)
 		if i+1 < len(starts) {
@@ -237,7 +240,10 @@ func (k *key) rowKey(ctx context.Context) ([]byte, error) {
 	}
 	var room [4]keyField
 	fields := append(room[:0], k.fields...)
-	slices.SortStableFunc(fields, func(a, b keyField) int { return bytes.Compare(a.name, b.name) })
+	if k.whole != nil { // stored rows are known by the whole text of such a key
+		fields = append(fields[:0], keyField{value: jsonscan.Value{Raw: k.whole}})
+	}
+	slices.SortFunc(fields, func(a, b keyField) int { return bytes.Compare(a.name, b.name) })
 	k.row = k.row[:0]
 	for _, f := range fields {
 		text, _ := f.value.Text(nil)
