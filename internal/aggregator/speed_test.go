@@ -6,31 +6,62 @@ import (
 	"math/rand/v2"
 	"runtime/pprof"
 	"testing"
-	"time"
 
+	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/murmur2"
 	"github.com/ordertally/ordertally/internal/pipeline"
-	"github.com/ordertally/ordertally/internal/publish"
+	"github.com/ordertally/ordertally/internal/source"
 	"github.com/ordertally/ordertally/internal/testkit/rig"
-	"github.com/ordertally/ordertally/pkg/order"
+)
+
+const (
+	ownOrder = `{"orderId":"%[1]s","total":"%[2]s","paid":"%[2]s","address":"第%[3]d省","createdAt":"2020-02-21T08:30:00Z"}`
+	ownItem  = `{"orderId":"%[1]s","goodsId":"Pdt_%[3]d","cost":"%[2]s"}`
+
+	debeziumFile = `{orders: {debezium: true, fields: {order-id: orderId, total: total, paid: paid, address: address, created-at: createdAt}},
+  items: {debezium: true, fields: {order-id: orderId, goods-id: goodsId, cost: cost}}}`
+	eventEnd = `,"source":{"version":"3.7.1.Final","connector":"postgresql","name":"shop","ts_ms":1582243200000,"snapshot":"false",` +
+		`"db":"shop","schema":"public","table":"t","txId":%[4]d,"lsn":%[4]d,"xmin":null},"transaction":null,"op":"c","ts_ms":1582243200000}`
 )
 
 // BenchmarkBacklog is for profiling: `make bench` has the figures.
 func BenchmarkBacklog(b *testing.B) {
-	const rows = 1_000_000
-	for range b.N {
-		b.StopTimer()
-		r := rig.New(b, pipeline.Options{TopicOptions: pipeline.TopicOptions{Partitions: 12}})
-		w := must(must(publish.New(r.Context, r.Pipeline.Client, r.Pipeline.Names, pipeline.TopicOptions{})).NewWriter(r.Context))
-		random := rand.New(rand.NewPCG(1, 2))
-		for i := range rows {
-			id, money := fmt.Sprintf("%016x", uint64(random.IntN(5*rows))*0x9e3779b97f4a7c15), order.MustAmount(fmt.Sprint(random.IntN(1000), ".25"))
-			at := time.Unix(1582243200+int64(i/10), 0)
-			must(0, w.Order(r.Context, order.Order{ID: id, Total: money, Paid: money, Address: fmt.Sprint("第", random.IntN(31), "省"), CreatedAt: at, PaidAt: at}))
-			must(0, w.Item(r.Context, order.Item{OrderID: id, GoodsID: "Pdt_12345", Cost: money}))
-		}
-		must(0, w.Flush(r.Context))
-		w.Close()
-		b.StartTimer()
-		pprof.Do(r.Context, pprof.Labels("part", "aggregator"), func(context.Context) { must(catchUp(r, b.TempDir())) })
+	const rows, partitions = 500_000, 12
+	for _, c := range []struct {
+		name, file         string
+		addresses          int
+		orderKey, order    string
+		itemKey, itemValue string
+	}{
+		{"own", "", 31, "%[1]s", ownOrder, "%[1]s", ownItem},
+		{"addresses", "", 200_000, "%[1]s", ownOrder, "%[1]s", ownItem},
+		{"debezium", debeziumFile, 31, `{"orderId":"%[1]s"}`, `{"before":null,"after":` + ownOrder + eventEnd, `{"id":%[4]d}`, `{"before":null,"after":` + ownItem + eventEnd},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			options := pipeline.Options{TopicOptions: pipeline.TopicOptions{Partitions: partitions}}
+			if c.file != "" {
+				options.Source = must(source.Parse(c.name, []byte(c.file))).Setting()
+			}
+			for range b.N {
+				b.StopTimer()
+				r, random := rig.New(b, options), rand.New(rand.NewPCG(1, 2))
+				producer := must(r.Pipeline.Client.NewProducer(r.Context))
+				var outbox kafka.Outbox
+				for i := range rows {
+					id, money := fmt.Sprintf("%016x", uint64(i)*0x9e3779b97f4a7c15), fmt.Sprint(random.IntN(1000), ".25")
+					add := func(topic kafka.Topic, keyForm, valueForm string) {
+						key := fmt.Appendf(nil, keyForm, id, money, 0, i)
+						outbox.To(topic.Partition(murmur2.Partition(key, partitions))).Add(key, fmt.Appendf(nil, valueForm, id, money, random.IntN(c.addresses), i+1))
+					}
+					add(r.Pipeline.Orders, c.orderKey, c.order)
+					if add(r.Pipeline.Items, c.itemKey, c.itemValue); (i+1)%20_000 == 0 {
+						must(producer.Send(r.Context, &outbox))
+						outbox.Reset()
+					}
+				}
+				b.StartTimer()
+				pprof.Do(r.Context, pprof.Labels("part", "aggregator"), func(context.Context) { must(catchUp(r, b.TempDir())) })
+			}
+		})
 	}
 }

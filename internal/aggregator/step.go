@@ -10,7 +10,6 @@ import (
 	"github.com/ordertally/ordertally/internal/failpoint"
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/pipeline"
-	"github.com/ordertally/ordertally/internal/store"
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
@@ -18,8 +17,9 @@ const (
 	// A step reads until it has about largestStep bytes to write. A failed commit halves that, in case it was too slow.
 	largestStep  = 4 << 20
 	smallestStep = 256 << 10
-	// backlogOffsets is the lag from which a step counts as heavy work.
+	// A step counts as heavy work from this lag on. Forwards come in bundles, so their size counts too.
 	backlogOffsets = 2000
+	backlogBytes   = 128 << 10
 )
 
 // workspace is the memory of one step.
@@ -59,7 +59,7 @@ func (s *shard) step(ctx context.Context) error {
 		return err
 	}
 	began := time.Now()
-	if s.reader.Lag() > backlogOffsets || last.HasWork(s.rules.Plan) {
+	if s.reader.Lag() > backlogOffsets || s.reader.Fetched() > backlogBytes || last.HasWork(s.rules.Plan) {
 		err = s.inSlot(ctx, func(w *workspace) error { return s.advance(ctx, w, last) })
 	} else {
 		w := workspaces.Get().(*workspace)
@@ -100,7 +100,7 @@ func (s *shard) advance(ctx context.Context, w *workspace, last pipeline.Checkpo
 	}
 	s.noteCaughtUp()
 	var changes *tally.Changes
-	if err := s.onDisk(func() (err error) { changes, err = w.fold.Finish(state{s.store}); return err }); err != nil {
+	if err := s.onDisk(func() (err error) { changes, err = w.fold.Finish(s.store); return err }); err != nil {
 		return err
 	}
 	for _, reject := range changes.Rejects {
@@ -162,11 +162,4 @@ func (s *shard) apply(changes *tally.Changes, ends kafka.Offsets, next pipeline.
 	meta := changelog.Written(s.store.Meta(), ends, s.producer.Epochs())
 	meta.Keys, meta.Digest = next.Keys, new(uint64(*next.Digest))
 	return batch.Commit(meta)
-}
-
-// state is the local store as the fold reads it.
-type state struct{ *store.Store }
-
-func (s state) Get(table tally.TableID, key []byte) ([]byte, error) {
-	return s.Store.Get(table, string(key))
 }

@@ -157,6 +157,14 @@ func (r *Reader) Lag() (lag int64) {
 	return lag
 }
 
+// Fetched returns how many bytes have been fetched and wait to be delivered.
+func (r *Reader) Fetched() (size int) {
+	for _, c := range r.cursors {
+		size += len(c.fetched)
+	}
+	return size
+}
+
 // Current returns the latest time by which all that was committed is known to have been delivered, or zero.
 func (r *Reader) Current() (oldest time.Time) {
 	for i, c := range r.cursors {

@@ -84,7 +84,7 @@ func TestAStoreEqualsAMapThroughMergesStopsAndCrashes(t *testing.T) {
 			}
 			for range 30 {
 				table, key := byte(1+random.IntN(3)), randomKey(random)
-				if got := must(s.Get(table, key)); string(got) != want[string(table)+key] {
+				if got := must(s.Get(table, []byte(key))); string(got) != want[string(table)+key] {
 					t.Fatalf("seed %d: %q is %q", seed, key, got)
 				}
 			}
@@ -142,7 +142,7 @@ func TestNoDamageIsReadAsData(t *testing.T) {
 		must(0, os.WriteFile(path, data, 0o600))
 		use(t, root, "me", func(s *Store) {
 			for _, key := range slices.Sorted(maps.Keys(want)) {
-				if value, err := s.Get(key[0], key[1:]); value != nil && (err != nil || string(value) != want[key]) {
+				if value, err := s.Get(key[0], []byte(key[1:])); value != nil && (err != nil || string(value) != want[key]) {
 					t.Fatalf("seed %d: %q has %q and %v, not %q", seed, key, value, err, want[key])
 				}
 			}

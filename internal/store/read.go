@@ -7,7 +7,7 @@ import (
 
 // Get returns a key's value, valid until the next call, or nil. It is for the goroutine that writes, and is fastest
 // with keys in order.
-func (s *Store) Get(table byte, key string) ([]byte, error) {
+func (s *Store) Get(table byte, key []byte) ([]byte, error) {
 	s.key = append(append(s.key[:0], table), key...)
 	probe := probeOf(s.key)
 	for i := len(s.runs) - 1; i >= 0; i-- {

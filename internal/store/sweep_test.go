@@ -52,7 +52,7 @@ func TestASweepLeavesNoDeletedBytes(t *testing.T) {
 		<-s.sweep.done
 	})
 	use(t, root, "mine", func(s *Store) {
-		if set(s, "after", "all had gone"); must(s.Sweep(time.Hour)) || countKeys(s) != 1 || must(s.Get(1, "kept")) != nil {
+		if set(s, "after", "all had gone"); must(s.Sweep(time.Hour)) || countKeys(s) != 1 || must(s.Get(1, []byte("kept"))) != nil {
 			t.Errorf("a second sweep began, or there are %d keys", countKeys(s))
 		}
 	})

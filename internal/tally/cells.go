@@ -32,6 +32,12 @@ func (c *Cell) Is(field Field) bool { return string(c.Field) == string(field) }
 
 // next reads the first cell, and returns those after it. It gives a cell with no field if there is none to read.
 func (c Cells) next(into *Cell) Cells {
+	// Most cells are of a built-in field, and have a length of one byte.
+	if len(c) > 1 && c[0] < kindLabel && c[1]&0x81 == 0 && int(c[1]>>1) <= len(c)-2 {
+		end := 2 + int(c[1]>>1)
+		into.Field, into.Value, into.Rank = c[:1], c[2:end:end], 0
+		return c[end:]
+	}
 	if into.Rank = 0; len(c) > 0 && c[0] >= rankMark {
 		into.Rank, c = c[0]-rankMark, c[1:]
 	}

@@ -31,7 +31,7 @@ func (c *Changes) Writes() iter.Seq2[*Table, Message] {
 	}
 }
 
-// Forwards yields the messages for other shards, each with its home.
+// Forwards yields the bundles for other shards, each with its home.
 func (c *Changes) Forwards() iter.Seq2[int32, Message] { return c.forwards.All() }
 
 func (c *Changes) reset() {

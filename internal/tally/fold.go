@@ -96,7 +96,7 @@ type Fold struct {
 	rows, parts, received keysort.Buffer // by their own key, by order id, and the deltas from other shards
 	deltas                []deltas       // for each tally
 	bytes                 int
-	forwardedTo           []bool
+	bundles               [][]byte   // for each shard, the forwards that have yet to fill a record
 	gained                [256]int64 // how many keys each table has gained
 	empty                 [256]bool  // which tables had none
 
@@ -130,14 +130,17 @@ func (f *Fold) Reset(config Config) {
 	}
 	f.changes.CurrencyOrders, f.changes.HoldsLines = CurrencyOrders{}, config.HoldsLines
 	maps.Copy(f.changes.CurrencyOrders, config.CurrencyOrders)
-	f.changes.Relay, f.forwardedTo = config.Relay.sized(config.Shards), make([]bool, config.Shards)
+	f.changes.Relay, f.bundles = config.Relay.sized(config.Shards), slices.Grow(f.bundles[:0], int(config.Shards))[:config.Shards]
+	for home, bundle := range f.bundles {
+		f.bundles[home] = bundle[:0]
+	}
 	if f.changes.Seeding, f.changes.Lifecycle = config.Seeding, config.Lifecycle.Clone(); config.ReachedEnds {
 		f.changes.Lifecycle.ReachedEnds()
 	}
 }
 
 // messageCost stands for what a message adds to a commit besides its key and value.
-const messageCost = 80
+const messageCost = 48
 
 // Bytes estimates the size of what the step's messages will write. Most of an upstream message is not kept.
 func (f *Fold) Bytes() int { return f.bytes }
@@ -212,6 +215,13 @@ func (f *Fold) Shuffled(key, value []byte) error {
 	switch {
 	case err != nil:
 		return err
+	case kind == kindBundle:
+		for key, value := range Unbundle(value) {
+			if err := f.Shuffled(key, value); err != nil {
+				return err
+			}
+		}
+		return nil
 	case kind == kindReceipt:
 		return f.receive(&from)
 	case kind == kindReport && f.changes.Lifecycle.Receive(from.Rest) == nil:
@@ -246,11 +256,6 @@ func (f *Fold) Recount(id, value []byte) error {
 }
 
 func (f *Fold) home(key []byte) int32 { return murmur2.Partition(key, f.config.Shards) }
-
-func (f *Fold) forward(home int32, key, value []byte) {
-	f.forwardedTo[home] = true
-	keysort.Add(&f.changes.forwards, home, "", key, value)
-}
 
 // Finish folds the step's messages into the state. The changes are valid until Reset.
 func (f *Fold) Finish(state State) (*Changes, error) {

@@ -2,6 +2,7 @@ package tally
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/ordertally/ordertally/internal/lifecycle"
 )
@@ -9,14 +10,16 @@ import (
 // Postgres leaves out a large value that an update has not changed, so the row takes it from its earlier version. After
 // the topic has gained partitions, that version may be in another partition, and may not have been read yet.
 
-// Loan says which cells a row has taken from a version in another partition, or has yet to find.
+// Loan says that a row has taken a field from a version in another partition, or has yet to find it.
 type Loan struct {
-	Fields  Cells              // a sign from WithLeftOut for each
-	From    lifecycle.Position // of the version that gave them
+	Field   Field
+	From    lifecycle.Position // of the version that gave it
 	Lacking bool               // none has, so the row does not count
 }
 
-func (r *Row) lacking() bool { return r.Loan != nil && r.Loan.Lacking }
+func (r *Row) lacking() bool {
+	return len(r.Loans) > 0 && slices.ContainsFunc(r.Loans, func(l Loan) bool { return l.Lacking })
+}
 
 const nothingEarlier = "Debezium left out an unchanged value (__debezium_unavailable_value), and no earlier version has it: " +
 	"set REPLICA IDENTITY FULL on the table, and write the row again"
@@ -25,21 +28,19 @@ const nothingEarlier = "Debezium left out an unchanged value (__debezium_unavail
 // message becomes a dead letter. A row of a log is kept all the same, to count if that version is read later.
 func (f *Fold) complete(next, current *Row) bool {
 	origin := next.Origin
-	loan := Loan{Fields: next.Cells.where(func(cell *Cell) bool { return cell.LeftOut() }), Lacking: current.Deleted || current.lacking()}
-	switch {
-	case current.Deleted:
-	case next.Logged && next.Partition != current.Partition:
-		loan.From = current.Position
-	case current.Loan == nil:
-		loan.Fields = nil
-	default:
-		loan.Fields = loan.Fields.where(func(cell *Cell) bool { return current.Loan.Fields.Has(Field(cell.Field)) })
-		loan.From = current.Loan.From
+	for cell := range next.Cells.All {
+		field := Field(cell.Field)
+		switch earlier := slices.IndexFunc(current.Loans, func(l Loan) bool { return l.Field == field }); {
+		case !cell.LeftOut():
+		case current.Deleted:
+			next.Loans = append(next.Loans, Loan{Field: field, Lacking: true})
+		case earlier >= 0:
+			next.Loans = append(next.Loans, current.Loans[earlier])
+		case next.Logged && next.Partition != current.Partition:
+			next.Loans = append(next.Loans, Loan{Field: field, From: current.Position})
+		}
 	}
 	next.Cells, next.Origin = next.Cells.completed(nil, current.Cells), nil
-	if len(loan.Fields) > 0 {
-		next.Loan = &loan
-	}
 	if next.lacking() {
 		rejected := *origin
 		rejected.Key, rejected.Value = bytes.Clone(origin.Key), bytes.Clone(origin.Value)
@@ -50,14 +51,14 @@ func (f *Fold) complete(next, current *Row) bool {
 
 // borrowFrom takes the cells that the row has on loan from a stale version, if that is later than their last lender.
 func (r *Row) borrowFrom(stale *Row) {
-	if r.Loan == nil || stale.Deleted || !r.Loan.Lacking && stale.Position.Compare(&r.Loan.From) <= 0 {
-		return
+	r.Loans = slices.Clone(r.Loans)
+	for i, loan := range r.Loans {
+		isField := func(cell *Cell) bool { return cell.Is(loan.Field) }
+		given := stale.Cells.where(isField)
+		if stale.Deleted || len(given.where((*Cell).LeftOut)) > 0 || !loan.Lacking && stale.Position.Compare(&loan.From) <= 0 {
+			continue
+		}
+		r.Cells = append(r.Cells.where(func(cell *Cell) bool { return !isField(cell) }), given...)
+		r.Loans[i] = Loan{Field: loan.Field, From: stale.Position}
 	}
-	absent := stale.Cells.where(func(cell *Cell) bool { return cell.LeftOut() })
-	given := r.Loan.Fields.where(func(cell *Cell) bool { return !absent.Has(Field(cell.Field)) })
-	if len(given) == 0 {
-		return
-	}
-	r.Cells = given.completed(r.Cells.where(func(cell *Cell) bool { return !given.Has(Field(cell.Field)) }), stale.Cells)
-	r.Loan = &Loan{r.Loan.Fields, stale.Position, r.Loan.Lacking && len(given) < len(r.Loan.Fields)}
 }

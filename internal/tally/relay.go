@@ -23,10 +23,11 @@ func (r Relay) sized(shards int32) Relay {
 }
 
 func (f *Fold) sendReceipts() {
-	for home, forwarded := range f.forwardedTo {
-		if sent := f.changes.Relay.Sent; forwarded {
+	for home, bundle := range f.bundles {
+		if sent := f.changes.Relay.Sent; len(bundle) > 0 {
 			sent[home]++
 			f.forward(int32(home), nil, AppendReceipt(f.scratch[:0], f.config.Shard, sent[home]))
+			f.sendBundle(int32(home))
 		}
 	}
 }

@@ -19,6 +19,7 @@ const (
 	kindOrder   = 'o' // a value of Orders
 	kindDelta   = 's' // a change to a tally, keyed by its group
 	kindReport  = 't' // what one shard tells all about a truncate or a snapshot
+	kindBundle  = 'b' // several forwards in one record
 	kindReceipt = 'q' // the end of a step's forwards
 )
 
@@ -77,8 +78,8 @@ type Row struct {
 	Position  lifecycle.Position
 	// Inserted says that the row is new to a table whose key may not be unique.
 	Inserted bool
-	// Loan is set while some cells were left out, and a version in another partition may yet give better ones.
-	Loan *Loan
+	// Loans lists the fields that were left out, for which a version in another partition may yet give better values.
+	Loans []Loan
 
 	// Origin is the message. A row has it only while some of its cells are left out: if its home has no earlier version
 	// to take them from, the message becomes a dead letter there.
@@ -112,7 +113,7 @@ const (
 	hasOrigin
 	hasPosition
 	isInserted
-	hasLoan
+	hasLoans
 	allFlags = 1<<iota - 1
 )
 
@@ -137,7 +138,7 @@ func (r *Row) append(dst, key, orderID []byte) []byte {
 	flags := flagIf(r.Deleted, isDeleted) | flagIf(!r.UpdatedAt.IsZero(), hasUpdatedAt) | flagIf(r.Logged, isLogged) |
 		flagIf(len(key) > 0, hasKey) | flagIf(len(orderID) > 0, hasOrderID) | flagIf(r.Replaces, isReplacing) |
 		flagIf(r.Repeated, isRepeated) | flagIf(r.Origin != nil, hasOrigin) | flagIf(!r.Position.IsZero(), hasPosition) |
-		flagIf(r.Inserted, isInserted) | flagIf(r.Loan != nil, hasLoan)
+		flagIf(r.Inserted, isInserted) | flagIf(len(r.Loans) > 0, hasLoans)
 	dst = wire.AppendNumber(append(dst, byte(r.Section)), flags)
 	if flags&hasUpdatedAt != 0 {
 		dst = wire.AppendTime(dst, r.UpdatedAt)
@@ -157,8 +158,9 @@ func (r *Row) append(dst, key, orderID []byte) []byte {
 	if flags&hasPosition != 0 {
 		dst = r.Position.Append(dst)
 	}
-	if r.Loan != nil {
-		dst = r.Loan.From.Append(wire.AppendText(append(dst, byte(flagIf(r.Loan.Lacking, 1))), []byte(r.Loan.Fields)))
+	for i, loan := range r.Loans {
+		more := i < len(r.Loans)-1
+		dst = loan.From.Append(wire.AppendText(append(dst, byte(flagIf(more, 1)), byte(flagIf(loan.Lacking, 1))), string(loan.Field)))
 	}
 	return wire.AppendText(dst, []byte(r.Cells))
 }
@@ -198,9 +200,11 @@ func (r *Row) read(from *wire.Reader) {
 	if flags&hasPosition != 0 {
 		r.Position.Read(from)
 	}
-	if flags&hasLoan != 0 {
-		r.Loan = &Loan{Lacking: from.Byte() != 0, Fields: from.Text()}
-		r.Loan.From.Read(from)
+	for more := flags&hasLoans != 0; more; {
+		more = from.Byte() != 0
+		loan := Loan{Lacking: from.Byte() != 0, Field: Field(from.Text())}
+		loan.From.Read(from)
+		r.Loans = append(r.Loans, loan)
 	}
 	r.Inserted, r.Cells = flags&isInserted != 0, from.Text()
 }

@@ -9,6 +9,9 @@ import (
 
 // AppendNumber appends a number.
 func AppendNumber[N int | int32 | int64](dst []byte, n N) []byte {
+	if 0 <= n && n < 0x40 { // most are one byte
+		return append(dst, byte(n)<<1)
+	}
 	return binary.AppendVarint(dst, int64(n))
 }
 

@@ -161,9 +161,11 @@ func (r *orderRewrite) commit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, m := range counted.Forwards() {
-		if len(m.Key) > 0 { // the others are receipts
-			r.sums.Add(string(m.Key), append([]byte{isDelta}, m.Value...))
+	for _, bundle := range counted.Forwards() {
+		for group, delta := range tally.Unbundle(bundle.Value) {
+			if len(group) > 0 { // the others are receipts
+				r.sums.Add(string(group), append([]byte{isDelta}, delta...))
+			}
 		}
 	}
 	c := &r.shard.checkpoint

@@ -62,7 +62,7 @@ func indexWriter(s *store.Store) changelog.Writer {
 		id := string(key)
 		before, written := pending[id]
 		if !written {
-			if before, err = s.Get(byID, id); err != nil {
+			if before, err = s.Get(byID, []byte(id)); err != nil {
 				return err
 			}
 		}
