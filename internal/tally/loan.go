@@ -10,7 +10,7 @@ import (
 // Postgres leaves out a large value that an update has not changed, so the row takes it from its earlier version. After
 // the topic has gained partitions, that version may be in another partition, and may not have been read yet.
 
-// Loan says that a row has taken a field from a version in another partition, or has yet to find it.
+// Loan says that a row has taken a field from an earlier version, or has yet to find it.
 type Loan struct {
 	Field   Field
 	From    lifecycle.Position // of the version that gave it
@@ -36,7 +36,7 @@ func (f *Fold) complete(next, current *Row) bool {
 			next.Loans = append(next.Loans, Loan{Field: field, Lacking: true})
 		case earlier >= 0:
 			next.Loans = append(next.Loans, current.Loans[earlier])
-		case next.Logged && next.Partition != current.Partition:
+		case next.Logged: // even within a partition, since a key can return to one after the topic has grown twice
 			next.Loans = append(next.Loans, Loan{Field: field, From: current.Position})
 		}
 	}

@@ -25,8 +25,8 @@ func latestLogged(events []event) outcome {
 			last = e
 			continue
 		}
-		if last.Deleted || last.Loan != nil {
-			e.Loan = &tally.Loan{Lacking: true} // no earlier version has the values, so it does not count
+		if last.Deleted || last.Loans != nil {
+			e.Loans = []tally.Loan{{Lacking: true}} // no earlier version has the values, so it does not count
 		}
 		last = e.completed(last)
 		events = append(events, last)
@@ -34,26 +34,26 @@ func latestLogged(events []event) outcome {
 	return outcome{last, events, certain}
 }
 
-// withLender undoes a loan in a backup. It returns the version that gave the values, if one has, and the version that
-// left them out. The input may then hold a better one between the two.
-func (e event) withLender() []event {
-	loan := e.Loan
-	if loan == nil {
-		return []event{e}
-	}
-	e.Loan = nil
-	lender := e
-	lender.Position, lender.partition = loan.From, noPartition
-	e.Cells = slices.Clone(loan.Fields)
-	for cell := range lender.Cells.All {
-		if !loan.Fields.Has(tally.Field(cell.Field)) {
-			e.Cells = e.Cells.With(cell)
+// withLender undoes the loans in a backup. It returns the versions that gave the values, and the version that left them
+// out. The input may then hold a better one between them.
+func (e event) withLender() (versions []event) {
+	loans := slices.SortedFunc(slices.Values(e.Loans), func(a, b tally.Loan) int { return b.From.Compare(&a.From) })
+	e.Loans = nil
+	for _, loan := range loans { // from the latest lender back
+		cells := tally.Cells(nil).WithLeftOut(loan.Field)
+		for cell := range e.Cells.All {
+			if !cell.Is(loan.Field) {
+				cells = cells.With(cell)
+			}
 		}
+		if lender := e; !loan.Lacking {
+			lender.Position, lender.partition = loan.From, noPartition
+			versions = append(versions, lender)
+		}
+		e.Cells = cells
 	}
-	if loan.Lacking {
-		return []event{e}
-	}
-	return []event{lender, e}
+	slices.Reverse(versions)
+	return append(versions, e)
 }
 
 // inDatabaseOrder merges the partitions' versions by their positions, and keeps each partition's own order. It reports
