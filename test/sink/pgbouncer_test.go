@@ -21,7 +21,7 @@ func TestLiveTheSinkWorksThroughPgBouncer(t *testing.T) {
 	}
 	p.Vars = append(p.Vars, "PGPASSWORD="+password)
 	expectText(t, p.sink(strings.Replace(url, "/postgres?", "/shop?", 1)).Expect(exitFailed).Stderr(), "no such database")
-	expectText(t, p.sink(url+"&wrok_mem=1MB").Expect(exitFailed).Stderr(), "wrok_mem")
+	expectText(t, p.sink(url+"&no_such_setting=1MB").Expect(exitFailed).Stderr(), "no_such_setting")
 
 	first := p.sink(url)
 	first.await("/metrics", `ordertally_sink_loads_total{result="address-totals"} 1`)
