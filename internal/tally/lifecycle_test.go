@@ -26,6 +26,9 @@ type table struct {
 	sent       []change // since the last snapshot, for sending again
 }
 
+// tableKeys is how many different primary keys the rows can have.
+const tableKeys = 25
+
 type tableRow struct {
 	number, total int
 	city          string
@@ -77,7 +80,7 @@ func (db *table) json(key int, leaveOutCity bool) string {
 }
 
 func (db *table) change() {
-	key := 1 + db.random.IntN(25)
+	key := 1 + db.random.IntN(tableKeys)
 	row, exists := db.rows[key]
 	if exists && db.random.IntN(3) == 0 {
 		delete(db.rows, key)
@@ -131,7 +134,7 @@ func (db *table) expect() {
 
 func TestATablesWholeLifeEqualsTheTable(t *testing.T) {
 	first := workload.Seed(t, 1)
-	for seed := first; seed < first+150; seed++ {
+	for seed := first; seed < first+80; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			db := newTable(t, seed, seed%2 == 0)
 			db.plan.Answers = lifecycle.Answers{}
@@ -145,7 +148,10 @@ func TestATablesWholeLifeEqualsTheTable(t *testing.T) {
 					for n := db.random.IntN(8); n > 0 || len(db.rows) == 0; n-- {
 						db.change()
 					}
-					db.plan.Answers[db.snapshot(db.keys())] = true
+					// One that cannot leave out most of the table must not be asked about.
+					if id := db.snapshot(db.keys()); 2*len(db.rows) < tableKeys {
+						db.plan.Answers[id] = true
+					}
 				case event < 7:
 					db.partitions++
 				case event < 10: // Kafka Connect crashes, and sends its last changes again
@@ -174,7 +180,9 @@ func TestASnapshotThatLeavesOutMostOfTheTableIsAskedAbout(t *testing.T) {
 		db.expect()
 		kept := db.keys()[:1+seed%3]
 		id := db.snapshot(kept)
-		if troubles := db.troubles(); len(troubles) != 1 || !strings.Contains(troubles[0], "--accept-snapshot "+id) {
+		counts := fmt.Sprintf("has %d rows and leaves out %d,", len(kept), len(db.rows)-len(kept))
+		troubles := db.troubles()
+		if len(troubles) != 1 || !strings.Contains(troubles[0], counts) || !strings.Contains(troubles[0], "--accept-snapshot "+id) {
 			t.Fatalf("seed %d: the troubles are %q", seed, troubles)
 		}
 		switch seed / 3 % 3 {

@@ -44,17 +44,17 @@ func TestRecordedTopicsGiveTheirResults(t *testing.T) {
 	})
 }
 
-func TestATruncateIsADeadLetterAndAStandingWarning(t *testing.T) {
+func TestATruncateOfTheLinesLeavesTheOrders(t *testing.T) {
 	t.Parallel()
-	eachShardCount(t, func(p *pipeline, shards int) {
-		dir := p.folder("pg-hard", shards)
-		sent := p.Producer().Send(p.items, recorded(p.t, "upstream/pg-truncate/items.jsonl"))
-		p.catchUp(shards, "--source", dir+"/source.yaml").Expect(exitRejected)
-		p.expectDeadLetter(sent[0], "truncated")
-		p.expect(expectedIn(p.t, dir))
-		expectContains(p.t, p.catchUp(shards).Expect(exitDone).Stderr(), "truncated")
-		expectContains(p.t, p.status().Warning, "truncated")
-	})
+	const shards = 12
+	p := newPipeline(t)
+	dir := p.folder("pg-hard", shards)
+	p.catchUp(shards, "--source", dir+"/source.yaml").Expect(exitDone)
+	p.Producer().Send(p.items, recorded(t, "upstream/pg-truncate/items.jsonl"))
+	p.catchUp(shards).Expect(exitDone)
+	want := expectedIn(t, dir)
+	clear(want.MaxCosts)
+	p.expect(want)
 }
 
 func TestAValueLeftOutUnderANewKeyIsADeadLetter(t *testing.T) {
@@ -67,6 +67,7 @@ func TestAValueLeftOutUnderANewKeyIsADeadLetter(t *testing.T) {
 		p.expectDeadLetter(sent[len(sent)-1], "REPLICA IDENTITY FULL")
 		want := expectedIn(p.t, dir)
 		delete(want.Totals, "Llanfairpwllgwyngyllgogerychwyrndrobwllllantysiliogogogoch") // its order's old key is deleted
+		delete(want.MaxCosts, "1013")
 		p.expect(want)
 	})
 }

@@ -25,6 +25,9 @@ func CRC32() kgo.Opt {
 // RoundRobin deals messages out whatever their keys.
 func RoundRobin() kgo.Opt { return kgo.RecordPartitioner(kgo.RoundRobinPartitioner()) }
 
+// Manual sends each record to the partition that it names.
+func Manual() kgo.Opt { return kgo.RecordPartitioner(kgo.ManualPartitioner()) }
+
 // Home returns the partition, of n, to which Java's partitioner sends key.
 func Home(key []byte, n int) int32 {
 	return int32(kgo.StickyKeyPartitioner(nil).ForTopic("").Partition(&kgo.Record{Key: key}, n))
@@ -45,10 +48,16 @@ func (p *Producer) Send(topic string, messages []Message) []*kgo.Record {
 	for i, m := range messages {
 		records[i] = &kgo.Record{Topic: topic, Key: m.Key, Value: m.Value}
 	}
+	p.SendRecords(records)
+	return records
+}
+
+// SendRecords writes records that name their own topics.
+func (p *Producer) SendRecords(records []*kgo.Record) {
+	p.w.t.Helper()
 	ctx, cancel := p.w.context()
 	defer cancel()
-	p.w.must("produce to "+topic, p.client.ProduceSync(ctx, records...).FirstErr())
-	return records
+	p.w.must("produce", p.client.ProduceSync(ctx, records...).FirstErr())
 }
 
 // Begin opens a transaction; the producer needs the option kgo.TransactionalID.
