@@ -12,6 +12,11 @@ import (
 	"github.com/ordertally/ordertally/internal/testkit/testbroker"
 )
 
+// filled answers a draft's questions about scales and zones.
+func filled(draft, scale string) string {
+	return strings.NewReplacer("scale: ???", "scale: "+scale, "timezone: ???", "timezone: UTC").Replace(draft)
+}
+
 func TestDraftsOfRecordedTopicsGiveTheirResults(t *testing.T) {
 	eachFolder(t, func(t *testing.T, name string) {
 		p := newPipeline(t)
@@ -20,10 +25,11 @@ func TestDraftsOfRecordedTopicsGiveTheirResults(t *testing.T) {
 		if exists(dir + "/items.jsonl") {
 			draft += p.inspect(exitDone, p.items)
 		}
-		if name == "pg-base64" { // its scale is right by luck
-			expectContains(t, draft, "base64 does not show the scale")
+		if name == "pg-base64" {
+			refused := p.catchUp(3, "--source", p.write("blank.yaml", draft)).Expect(exitUsage)
+			expectContains(t, refused.Stderr(), "blank.yaml:", "fill in the blank (???): base64 does not show the scale")
 		}
-		p.catchUp(3, "--source", p.write("draft.yaml", draft)).Expect(exitDone)
+		p.catchUp(3, "--source", p.write("draft.yaml", filled(draft, "2"))).Expect(exitDone)
 		p.expect(expectedIn(t, dir))
 	})
 }
@@ -31,12 +37,12 @@ func TestDraftsOfRecordedTopicsGiveTheirResults(t *testing.T) {
 func TestDraftsOfTheExamples(t *testing.T) {
 	t.Parallel()
 	for name, parts := range map[string][]string{
-		"debezium": {"debezium: true", "order-id: id\n", "skip: {status: [cancelled]}  # seen: cancelled, new"},
+		"debezium": {"debezium: true", "order-id: id\n", "status: [cancelled]  # seen: cancelled, new"},
 		"shopify": {"order-id: id ", "total: current_total_price ", "address: [shipping_address.city, billing_address.city]",
-			"quantity: current_quantity ", "skip: {cancelled_at: '*'}"},
+			"quantity: current_quantity ", "cancelled_at: '*'"},
 		"woocommerce": {"order-id: id ", "updated-at: date_modified_gmt ", "goods-id: [sku, product_id]", "cost: total "},
-		"stripe": {"order-id: data.object.id ", "if they are cents", "paid: data.object.amount_captured ",
-			"created-at: {path: data.object.created, unit: s}", "updated-at: {path: created, unit: s}", "only: {type: [charge.failed,"},
+		"stripe": {"order-id: data.object.id ", "scale: ???", "path: data.object.amount_captured\n",
+			"created-at: {path: data.object.created, unit: s}", "updated-at: {path: created, unit: s}", "# only:\n  #   type: [charge.failed,"},
 		"cloudevents": {"order-id: data.orderId ", "updated-at: time ", "path: data.lines"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -49,7 +55,7 @@ func TestDraftsOfTheExamples(t *testing.T) {
 			if name == "stripe" || name == "cloudevents" { // some of their events are no orders
 				exit = exitRejected
 			}
-			p.inspect(exit, p.orders, "--source", p.write("draft.yaml", draft))
+			p.inspect(exit, p.orders, "--source", p.write("draft.yaml", filled(draft, "2")))
 		})
 	}
 }
@@ -58,7 +64,7 @@ func TestADraftNoticesIntegerKeys(t *testing.T) {
 	t.Parallel()
 	p := newPipeline(t)
 	p.upstream(1, recorded(t, "messages/tomb-long-key.jsonl"), nil)
-	p.catchUp(1, "--source", p.write("draft.yaml", p.inspect(exitDone, p.orders))).Expect(exitDone)
+	p.catchUp(1, "--source", p.write("draft.yaml", filled(p.inspect(exitDone, p.orders), "0"))).Expect(exitDone)
 	p.expect(results(t, "North,10,1", ""))
 }
 
@@ -99,7 +105,7 @@ func TestInspectingAndRefusingWriteNothing(t *testing.T) {
 	p.upstream(1, typed(mixedOrders), nil)
 	before := p.contents()
 
-	expectContains(t, p.inspect(exitDone, p.orders), "7 sampled", "6 in JSON", "1 tombstone", "ship.town", "total: TODO")
+	expectContains(t, p.inspect(exitDone, p.orders), "7 sampled", "6 in JSON", "1 tombstone", "ship.town", "total: ???")
 	expectContains(t, p.inspect(exitFailed, "absent"), "there is no topic absent")
 	expectContains(t, p.inspect(exitFailed, p.items), "has no messages")
 	expectContains(t, p.inspect(exitRejected, p.orders, "--source", p.write("good.yaml", fmt.Sprintf(mixedSource, "sum", "ship.town"))),
@@ -133,4 +139,13 @@ func TestATrialWarnsOfKeysThatMisleadTombstones(t *testing.T) {
 	file := p.write("s.yaml", "orders: {fields: {order-id: id, total: sum, address: town}}\nitems: {fields: {order-id: order, goods-id: sku, cost: sum}}")
 	expectContains(t, p.inspect(exitDone, p.orders, "--source", file), "read as orders", "a tombstone would miss its order", `names "ann"`)
 	expectContains(t, p.inspect(exitDone, p.items, "--source", file), "read as items", "a tombstone would miss its order", `names "7"`)
+}
+
+func TestATrialNamesAValueThatNeverMatched(t *testing.T) {
+	t.Parallel()
+	p := newPipeline(t)
+	p.upstream(1, typed(`1|{"id":1,"sum":5,"town":"Oslo","status":"canceled"}`), nil)
+	file := p.write("s.yaml", fmt.Sprintf(mixedSource, "sum", "town")+"  skip: {status: cancelled}")
+	expectContains(t, p.inspect(exitDone, p.orders, "--source", file),
+		"note: s.yaml:6: under skip, status never matched cancelled in the sample, which has canceled")
 }

@@ -30,6 +30,7 @@ func Shape(w io.Writer, sample inspect.Sample, shape *inspect.Shape) {
 		comment("  %d unreadable, such as %v", shape.Unreadable, shape.FirstProblem)
 	}
 	if len(shape.Paths) == 0 {
+		comment("No sampled message holds a row, so there is nothing to draft from.")
 		return
 	}
 	t := table.New(table.Column{Title: "Path", MaxWidth: 50}, table.Column{Title: "Example", MaxWidth: 40})
@@ -61,6 +62,9 @@ func Trial(w io.Writer, sample inspect.Sample, trial *inspect.Trial) {
 		trial.Read, counted(trial.Deletes, "delete", "deletes"), trial.Skipped, trial.Ignored, counted(trial.Rejected, "dead letter", "dead letters"))
 	for _, cause := range trial.Causes[:min(len(trial.Causes), maxRows)] {
 		fmt.Fprintln(w, table.Harmless(fmt.Sprintf("%7d like %s: %s", cause.Count, cause.Origin, cause.Reason)))
+	}
+	for _, unmatched := range trial.Unmatched {
+		fmt.Fprintln(w, "note:", table.Harmless(unmatched))
 	}
 	for _, doubt := range trial.Doubts {
 		fmt.Fprintln(w, "warning:", table.Harmless(doubt))

@@ -1,197 +1,197 @@
 package inspect
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/ordertally/ordertally/internal/cell"
 	"github.com/ordertally/ordertally/internal/files/mapping"
-	"github.com/ordertally/ordertally/internal/jsonscan"
-	"github.com/ordertally/ordertally/internal/source"
 	"github.com/ordertally/ordertally/internal/source/guess"
-	"github.com/ordertally/ordertally/pkg/order"
 )
 
-// Draft returns a source file to start from, with its doubts as comments.
+// Draft returns a source file to start from. What the sample does not show is a blank, and lesser doubts are comments.
 func Draft(shape *Shape) string {
-	d, top := &drafter{}, guess.ScopeOf(shape.Under(""), mapping.Meaning)
-	items := top.Has("goods-id") && (!top.Has("total") || !top.Has("address"))
-	top.Keyed = !items
-	d.line(0, map[bool]string{false: "orders:", true: "items:"}[items])
-	if shape.Events > 0 {
-		d.line(1, "debezium: true")
-	} else if items {
-		d.line(1, "# These items only accumulate. If they are rows of a table, which can change, add debezium: true.")
-	}
-	if shape.IntegerKeys > 0 {
-		d.line(1, "key: integer  # the keys look like those of Java's LongSerializer or IntegerSerializer.")
-	}
-	d.line(1, "fields:")
-	d.indent = 2
-	d.field(top, "order-id", true)
-	if items {
-		d.lineFields(top)
-		d.field(top, "currency", false)
+	var text strings.Builder
+	if table := tableOf(shape); table.holdsItems() {
+		table.items().write(&text, "")
 	} else {
-		d.field(top, "total", true, "amount", "price")
-		d.field(top, "address", true)
-		for _, name := range []string{"paid", "refund", "currency", "created-at", "updated-at"} {
-			d.field(top, name, false)
+		table.orders().write(&text, "")
+	}
+	return text.String()
+}
+
+// table drafts settings from some paths of a topic: those of its rows, or those of the lines inside them.
+type table struct {
+	guess.Scope
+	shape *Shape
+}
+
+func tableOf(shape *Shape) table {
+	return table{guess.ScopeOf(nameable(shape.Under("")), meaning), shape}
+}
+
+// meaning knows some columns of shops' tables, beside the names that files' columns go by.
+func meaning(name string) (field string, rank int) {
+	const last = 5
+	switch name {
+	case "variant_id":
+		return "goods-id", last
+	case "product_net_revenue":
+		return "cost", last
+	}
+	return mapping.Meaning(name)
+}
+
+// unnameable finds a bracket or an empty step, which a source file's paths cannot spell.
+var unnameable = regexp.MustCompile(`[\[\]]|^$|^\.|[^\\]\.(\.|$)`)
+
+func nameable(paths []guess.Path) []guess.Path {
+	return slices.DeleteFunc(paths, func(p guess.Path) bool { return unnameable.MatchString(p.Name) })
+}
+
+func (t table) holdsItems() bool { return t.Has("goods-id") && (!t.Has("total") || !t.Has("address")) }
+
+func (t table) isDebezium() bool { return t.shape.Events > 0 }
+
+func (t table) orders() setting {
+	t.Keyed = true
+	fields := []setting{t.orderID(), t.required("total", "amount", "price"), t.required("address")}
+	fields = append(fields, t.optional("paid", "refund", "currency", "created-at", "updated-at")...)
+	fields = append(fields, t.eventTime()...)
+	return setting{name: "orders", inner: slices.Concat(t.reading(), []setting{{name: "fields", inner: fields}}, t.filters(), t.lines())}
+}
+
+func (t table) items() setting {
+	settings := t.reading()
+	if !t.isDebezium() {
+		settings = append(settings, remark("These items only accumulate. If they are rows of a table, which can change, add debezium: true."))
+	}
+	orderID := t.required("order-id")
+	if strings.EqualFold(orderID.value, "id") {
+		orderID = blank("order-id", "name the path that holds the order's id. The path id may be the item's own.")
+	}
+	fields := slices.Concat([]setting{orderID}, t.lineFields(), t.optional("currency"))
+	if len(t.shape.KeyColumns) > 1 {
+		fields = slices.Insert(fields, 0, remark("If the orders' order-id has parts, name the same parts here, in the same order."))
+	}
+	return setting{name: "items", inner: slices.Concat(settings, []setting{{name: "fields", inner: fields}}, t.filters())}
+}
+
+// reading returns the settings that say how the topic's messages are written.
+func (t table) reading() (settings []setting) {
+	if t.isDebezium() {
+		settings = append(settings, setting{name: "debezium", value: "true"})
+	}
+	if t.shape.IntegerKeys > 0 {
+		const why = "the keys look like those of Java's LongSerializer or IntegerSerializer."
+		settings = append(settings, setting{name: "key", value: "integer", comment: why})
+	}
+	for _, d := range t.shape.Defaults {
+		settings = append(settings, remark(d.String()+"."))
+	}
+	return settings
+}
+
+// orderID drafts all the columns of a composite key, since any one of them may be the same in two orders.
+func (t table) orderID() setting {
+	var key []string
+	for _, column := range t.shape.KeyColumns {
+		if slices.ContainsFunc(t.Paths, func(p guess.Path) bool { return p.Name == t.Home+column }) {
+			key = append(key, t.Home+column)
 		}
-		d.eventTime(top)
 	}
-	d.statuses(top)
-	for _, p := range top.Paths {
-		if lines := (guess.Scope{Paths: shape.Under(p.Name), Meaning: mapping.Meaning}); !items && lines.Has("goods-id") {
-			d.line(1, "lines:")
-			d.line(2, "path: "+quoted(p.Name))
-			d.line(2, "fields:")
-			d.indent = 3
-			d.lineFields(lines)
-			break
+	found := t.candidates("order-id")
+	// An application may key its events by anything, such as their customer. A table's key is the row's own.
+	identifies := t.isDebezium() || slices.ContainsFunc(found, func(p guess.Path) bool { return slices.Contains(key, p.Name) })
+	switch {
+	case identifies && len(key) > 1:
+		const why = "the key has several columns. Give the items' order-id the same parts."
+		return setting{name: "order-id", value: "{parts: [" + listed(key) + "]}", comment: why}
+	case identifies && len(key) == 1 && len(found) == 0:
+		return setting{name: "order-id", value: quoted(key[0]), comment: "the table's key."}
+	}
+	return t.required("order-id")
+}
+
+// candidates leaves out the paths that are named like a field, but whose values it could not read.
+func (t table) candidates(field string, otherwise ...string) []guess.Path {
+	found := t.Candidates(append([]string{field}, otherwise...)...)
+	return slices.DeleteFunc(found, func(p guess.Path) bool { return !fits(field, p) })
+}
+
+// required drafts a field from the paths that are named like it, or else like one of some other kinds.
+func (t table) required(field string, otherwise ...string) setting {
+	if found := t.candidates(field, otherwise...); len(found) > 0 {
+		return t.choose(field, found)
+	}
+	return blank(field, fmt.Sprintf("no path looks like %s: name the one that holds it.", field))
+}
+
+func (t table) optional(fields ...string) (settings []setting) {
+	for _, field := range fields {
+		if found := t.candidates(field); len(found) > 0 {
+			settings = append(settings, t.choose(field, found))
+		} else if named := t.Candidates(field); named != nil {
+			settings = append(settings, remark(fmt.Sprintf("The values of %s cannot be read as %s.", quoted(named[0].Name), field)))
 		}
 	}
-	return d.String()
-}
-
-type drafter struct {
-	strings.Builder
-	indent int
-}
-
-func (d *drafter) line(indent int, text string) {
-	d.WriteString(strings.Repeat("  ", indent) + text + "\n")
-}
-
-// quoted keeps a message's own text from being read as YAML, or as more than one line of it.
-func quoted(text string) string {
-	if plainScalar.MatchString(text) {
-		return text
-	}
-	encoded, _ := json.Marshal(text) // a string always marshals
-	return string(encoded)
-}
-
-var (
-	plainScalar = regexp.MustCompile(`^[\pL_][\pL\pN_.-]*$`)
-	statusName  = regexp.MustCompile(`(?i)status$|^(event_?)?type$|deleted$|deleted_?at$|cancel+ed(_?at)?$|^test$`)
-	eventKind   = regexp.MustCompile(`(?i)^(event_?)?type$`)
-	eventTime   = regexp.MustCompile(`(?i)^((event_?)?time(stamp)?|created|occurred_?at)$`)
-	inUTC       = regexp.MustCompile(`(?i)(gmt|utc)$`)
-	voided      = regexp.MustCompile(`(?i)cancel|fail|void|trash|delet|draft`)
-	moment      = regexp.MustCompile(`(_at|At)$`)
-)
-
-func (d *drafter) field(s guess.Scope, name string, required bool, otherwise ...string) {
-	if found := s.Candidates(append([]string{name}, otherwise...)...); found != nil {
-		d.choose(name, found)
-	} else if required {
-		d.line(d.indent, name+": TODO  # no path is named like it")
-	}
+	return settings
 }
 
 // choose gives a field the first of its candidates, and names the others.
-func (d *drafter) choose(name string, found []guess.Path, doubts ...string) {
-	options, more := form(name, found[0])
-	value := quoted(found[0].Name)
-	if i := guess.Fallback(name, found); i > 0 {
-		value, found = "["+value+", "+quoted(found[i].Name)+"]", slices.Delete(found, i, i+1)
+func (t table) choose(field string, found []guess.Path) setting {
+	path := quoted(found[0].Name)
+	if i := guess.Fallback(field, found); i > 0 {
+		path = "[" + path + ", " + quoted(found[i].Name) + "]"
+		found = slices.Delete(found, i, i+1)
 	}
-	if options != "" {
-		value = "{path: " + value + ", " + options + "}"
+	s := withOptions(field, path, t.options(field, found[0]))
+	if others := namesOf(found[1:min(len(found), 5)]); others != nil {
+		s.comment = "or " + listed(others) + "?"
 	}
-	if doubts = append(doubts, more...); len(found) > 1 {
-		var others []string
-		for _, p := range found[1:min(len(found), 5)] {
-			others = append(others, quoted(p.Name))
-		}
-		doubts = append(doubts, "or "+strings.Join(others, ", ")+"?")
-	}
-	if doubts != nil {
-		value += "  # " + strings.Join(doubts, " ")
-	}
-	d.line(d.indent, name+": "+value)
+	return s
 }
+
+func namesOf(paths []guess.Path) (names []string) {
+	for _, p := range paths {
+		names = append(names, p.Name)
+	}
+	return names
+}
+
+var eventTimeName = regexp.MustCompile(`(?i)^((event_?)?time(stamp)?|created|occurred_?at)$`)
 
 // eventTime orders the versions by their envelopes' time, if they have none of their own.
-func (d *drafter) eventTime(s guess.Scope) {
-	i := slices.IndexFunc(s.Paths, func(p guess.Path) bool { return eventTime.MatchString(p.Name) && len(p.Values) > 0 })
-	if i >= 0 && s.Home != "" && !s.Has("updated-at") {
-		d.choose("updated-at", s.Paths[i:i+1], "the event's own time.")
+func (t table) eventTime() []setting {
+	i := slices.IndexFunc(t.Paths, func(p guess.Path) bool { return eventTimeName.MatchString(p.Name) && fits("updated-at", p) })
+	if i < 0 || t.Home == "" || len(t.candidates("updated-at")) > 0 {
+		return nil
 	}
+	s := t.choose("updated-at", t.Paths[i:i+1])
+	s.comment = "the event's own time."
+	return []setting{s}
 }
 
-func (d *drafter) lineFields(s guess.Scope) {
-	d.field(s, "goods-id", true)
-	for _, kinds := range s.LineFields() {
-		if kinds[0] == "unit-price" && !s.Has("unit-price") {
-			d.line(d.indent, "# If the price already covers the quantity, name it as cost in place of these two.")
+// lines drafts the first array whose elements look like an order's lines.
+func (t table) lines() []setting {
+	for _, p := range t.Paths {
+		inside := table{guess.Scope{Paths: nameable(t.shape.Under(p.Name)), Meaning: meaning}, t.shape}
+		if inside.Has("goods-id") {
+			inner := []setting{{name: "path", value: quoted(p.Name)}, {name: "fields", inner: inside.lineFields()}}
+			return []setting{{name: "lines", inner: inner}}
 		}
-		d.field(s, kinds[0], true, kinds[1:]...)
 	}
+	return nil
 }
 
-// form returns the options that a field's values call for.
-func form(field string, p guess.Path) (options string, doubts []string) {
-	isNumber := func(v jsonscan.Value) bool { _, err := order.ParseAmount(v.String()); return err == nil }
-	switch field {
-	case "total", "paid", "refund", "cost", "unit-price":
-		switch {
-		case p.All(source.IsBase64Decimal) && !p.All(isNumber):
-			return "scale: 2, base64: true", []string{"base64 does not show the scale: check it against the column's type."}
-		case p.All(source.IsBase64Decimal):
-			return "", []string{"these could be base64 as well as numbers: if so, add base64: true and the scale."}
-		case p.InMinorUnits():
-			return "scale: 2", []string{"taken for hundredths, by its name."}
-		case p.All(jsonscan.Value.IsInteger):
-			return "", []string{"only whole numbers: if they are cents, add scale: 2."}
+func (t table) lineFields() []setting {
+	fields := []setting{t.required("goods-id")}
+	for _, kinds := range t.LineFields() {
+		if kinds[0] == "unit-price" && !t.Has("unit-price") {
+			fields = append(fields, remark("If the price already covers the quantity, name it as cost in place of these two."))
 		}
-	case "created-at", "updated-at":
-		if p.All(isNumber) {
-			whole, _, _ := strings.Cut(p.Values[0].String(), ".")
-			return "unit: " + []string{"days", "days", "s", "s", "ms", "us", "ns"}[min((len(whole)-1)/3, 6)], []string{"the unit is judged by the numbers' size."}
-		}
-		if stamp, err := cell.ParseStamp(p.Values[0].String()); err == nil && !stamp.Zoned() && !inUTC.MatchString(p.Name) {
-			return "", []string{"it names no zone: if it is not UTC, add timezone."}
-		}
+		fields = append(fields, t.required(kinds[0], kinds[1:]...))
 	}
-	return "", nil
-}
-
-// statuses names the paths by which some messages may have to be left out, each with the setting that would do it.
-func (d *drafter) statuses(s guess.Scope) {
-	var hints []string
-	for _, p := range s.Paths {
-		if !statusName.MatchString(p.Name) || p.Name == "__deleted" || len(p.Values) == 0 && !moment.MatchString(p.Name) {
-			continue
-		}
-		seen := map[string]bool{}
-		for _, v := range p.Values {
-			seen[quoted(fmt.Sprintf("%.40s", v.String()))] = true
-		}
-		values := slices.Sorted(maps.Keys(seen))
-		list := func(values []string) string { return cmp.Or(strings.Join(values[:min(len(values), 8)], ", "), "VALUE") }
-		switch name := quoted(p.Name); {
-		case eventKind.MatchString(p.Name):
-			hints = append(hints, fmt.Sprintf("only: {%s: [%s]}", name, list(values)))
-		case moment.MatchString(p.Name):
-			hints = append(hints, fmt.Sprintf("skip: {%s: '*'}", name))
-		case p.All(guess.IsBool):
-			hints = append(hints, fmt.Sprintf("skip: {%s: true}", name))
-		default:
-			void := slices.DeleteFunc(slices.Clone(values), func(v string) bool { return !voided.MatchString(v) })
-			hints = append(hints, fmt.Sprintf("skip: {%s: [%s]}  # seen: %s", name, list(void), list(values)))
-		}
-	}
-	if hints != nil {
-		d.line(1, "# Every message counts. To leave some out, start from:")
-	}
-	for _, hint := range hints {
-		d.line(1, "#   "+hint)
-	}
+	return fields
 }

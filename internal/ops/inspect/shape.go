@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/ordertally/ordertally/internal/jsonscan"
 	"github.com/ordertally/ordertally/internal/lifecycle"
@@ -22,6 +24,9 @@ type Shape struct {
 	IntegerKeys        int // keys that look like big-endian integers
 	FirstProblem       error
 
+	KeyColumns []string  // of the last row whose key names its fields
+	Defaults   []Default // of the columns that no sampled row has a null in
+
 	Rows []jsonscan.Value // the objects, out of their envelopes; none of a delete
 	guess.Tree
 }
@@ -33,6 +38,7 @@ type Path = guess.Path
 func ShapeOf(ctx context.Context, s Sample, registry *plain.Registry) (*Shape, error) {
 	shape, decoder := &Shape{Encodings: map[plain.Encoding]int{}}, plain.Decoder{Registry: registry, Subject: s.Topic.Name + "-value"}
 	keys := source.NewReader(source.Rules{Registry: registry, Topics: []string{s.Topic.Name}})
+	keyDecoder, schemaIDs := plain.Decoder{Registry: registry, Subject: s.Topic.Name + "-key"}, map[string]bool{}
 	for _, m := range s.Messages {
 		key := m.Key
 		if (len(key) == 4 || len(key) == 8) && key[0] == 0 && key[1] == 0 && (registry == nil || len(key) == 4) {
@@ -46,6 +52,10 @@ func ShapeOf(ctx context.Context, s Sample, registry *plain.Registry) (*Shape, e
 		if source.Away(err) || lifecycle.Stops(err) {
 			return nil, err
 		}
+		if err == nil && string(data) == "null" {
+			shape.Tombstones++
+			continue
+		}
 		row, syntaxErr := jsonscan.Parse(bytes.Clone(data))
 		if err == nil && syntaxErr != nil {
 			err = fmt.Errorf("the message %w", syntaxErr)
@@ -57,6 +67,9 @@ func ShapeOf(ctx context.Context, s Sample, registry *plain.Registry) (*Shape, e
 			continue
 		}
 		shape.Encodings[encoding]++
+		if err := shape.noteDefaults(ctx, m.Value, encoding, &decoder, schemaIDs); err != nil {
+			return nil, err
+		}
 		if rewritten := row.Member("__deleted"); source.IsChangeEvent(row) {
 			shape.Events, row = shape.Events+1, guess.Opened(row.Member("after"))
 		} else if rewritten.Raw != nil {
@@ -71,7 +84,41 @@ func ShapeOf(ctx context.Context, s Sample, registry *plain.Registry) (*Shape, e
 				return nil, err
 			}
 			shape.Add(row, id)
+			if decoded, _, err := keyDecoder.Decode(ctx, key); err == nil {
+				shape.noteKey(decoded)
+			}
 		}
 	}
+	// A null in a column that has a default shows that the converter keeps NULL.
+	shape.Defaults = slices.DeleteFunc(shape.Defaults, func(d Default) bool {
+		return slices.ContainsFunc(shape.Rows, func(row jsonscan.Value) bool { return string(row.Member(d.Column).Raw) == "null" })
+	})
 	return shape, nil
+}
+
+func (s *Shape) noteKey(decoded []byte) {
+	if key, err := jsonscan.Parse(decoded); err == nil && key.IsObject() {
+		s.KeyColumns = nil
+		for name := range key.Members {
+			s.KeyColumns = append(s.KeyColumns, strings.ReplaceAll(string(name), ".", `\.`))
+		}
+	}
+}
+
+// noteDefaults asks the registry once for each schema, and adds its id to asked.
+func (s *Shape) noteDefaults(ctx context.Context, message []byte, encoding plain.Encoding, decoder *plain.Decoder, asked map[string]bool) error {
+	if plain.Framed(message) {
+		id := string(message[1:5])
+		if asked[id] {
+			return nil
+		}
+		asked[id] = true
+	}
+	found, err := defaultsOf(ctx, message, encoding, decoder)
+	for _, d := range found {
+		if !slices.Contains(s.Defaults, d) {
+			s.Defaults = append(s.Defaults, d)
+		}
+	}
+	return err
 }

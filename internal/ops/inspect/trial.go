@@ -7,12 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ordertally/ordertally/internal/jsonscan"
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/lifecycle"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
-	"github.com/ordertally/ordertally/internal/source/guess"
 )
 
 // shownRecords is how many records a trial keeps.
@@ -27,6 +25,8 @@ type Trial struct {
 
 	// Faults would spoil the results, and Doubts might.
 	Faults, Doubts []string
+	// Unmatched names the values of conditions that no sampled message has.
+	Unmatched []string
 }
 
 // Cause is why some messages are dead letters, in the words of the first.
@@ -89,7 +89,7 @@ func Try(ctx context.Context, s Sample, rules source.Rules, items bool) (*Trial,
 	if t.Ignored > 0 && t.Read+t.Rejected == 0 {
 		t.Doubts = append(t.Doubts, "the source file passes over every sampled message of "+s.Topic.Name)
 	}
-	return t, t.checkPaths(ctx, s, rules, items)
+	return t, t.checkMentions(ctx, s, rules, items)
 }
 
 func describeKey(id string, err error) string {
@@ -128,49 +128,6 @@ func (t *Trial) read(ctx context.Context, reader *source.Reader, m *source.Messa
 		t.Deletes++
 	}
 	return r, notes, err
-}
-
-// checkPaths names each path of the source file that no sampled message has.
-func (t *Trial) checkPaths(ctx context.Context, s Sample, rules source.Rules, items bool) error {
-	section := rules.Spec.Section(items)
-	if section == nil {
-		return nil
-	}
-	shape, err := ShapeOf(ctx, s, rules.Registry)
-	if err != nil || shape.Events > 0 && !section.Debezium && len(t.Faults) > 0 {
-		return err // the dead letters say what to set
-	}
-	check := func(section *source.Section, rows []jsonscan.Value) {
-		var names []string
-		for _, p := range shape.Under(section.Path) {
-			names = append(names, p.Name)
-		}
-		for _, mention := range section.Mentions {
-			if len(rows) == 0 || slices.ContainsFunc(rows, mention.In) {
-				continue
-			}
-			problem := fmt.Sprintf("%s:%d: no sampled message of %s has %s, for %s; they have %s",
-				rules.Spec.Name, mention.Line, s.Topic.Name, strings.Join(mention.Paths, " or "), mention.Setting, strings.Join(names[:min(len(names), 80)], ", "))
-			if mention.Required {
-				t.Faults = slices.Insert(t.Faults, 0, problem)
-			} else {
-				t.Doubts = append(t.Doubts, problem)
-			}
-		}
-	}
-	if section.Lines != nil {
-		var lines []jsonscan.Value
-		for _, row := range shape.Rows {
-			lines = slices.AppendSeq(lines, guess.Opened(source.Lookup(row, section.Lines.Path)).Elements)
-		}
-		check(section.Lines, lines)
-	}
-	if shape.Events > 0 && !section.Debezium {
-		t.Doubts = append(t.Doubts, s.Topic.Name+" holds Debezium's changes, but the source file does not say `debezium: true`")
-	} else {
-		check(section, shape.Rows)
-	}
-	return nil
 }
 
 // Vet refuses a source file that fails on the topics as they are now, and logs its doubts. Another system's topic must
