@@ -119,7 +119,7 @@ func TestARowIsKnownByTheWholeTextOfAnArrayOrAStruct(t *testing.T) {
 
 func TestEveryFormOfThePlaceholder(t *testing.T) {
 	const hstore = `{"` + plain.Unavailable + `":"` + plain.Unavailable + `"}`
-	integers := strings.ReplaceAll(fmt.Sprint([]byte(plain.Unavailable)), " ", ",")
+	integers := strings.ReplaceAll(fmt.Sprintf("%d", []byte(plain.Unavailable)), " ", ",")
 	for _, c := range [][2]string{
 		{"c.city", hstore}, {"c.city", fmt.Sprintf("%q", hstore)}, {"c.1", `["` + plain.Unavailable + `"]`}, {"c.0", integers},
 	} {
