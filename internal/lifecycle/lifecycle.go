@@ -98,6 +98,9 @@ func (s *State) Read(m *Message) (repeats bool, err error) {
 		return false, Stopf("%s has a truncate with no position, so the rows from before it cannot be told from those after it. %s", m.Topic, PositionAdvice)
 	case m.Event == Truncate:
 		s.reports = append(s.reports, report{Topic: m.Topic, Position: m.Position.clone()})
+		if !s.Removed(m.Topic, &m.Position) {
+			s.takeEffect(s.cutOf(m.Topic, &m.Position)) // a backup may go on from this step's checkpoint, and has no reports
+		}
 	case m.Event >= SnapshotRow && m.placed():
 		s.readSnapshotRow(m)
 	}
