@@ -96,8 +96,10 @@ func (h *history) assemble(id string, values iter.Seq[[]byte]) (o assembled, err
 		return o, nil
 	}
 
-	// The order's id is not its table's key. A version with no key is then from before that was so, and has been replaced.
-	o.head.Deleted = true
+	// The order's id is not its table's key. A row that names the order then ends an earlier version with no key.
+	if slices.ContainsFunc(keyedHeads, func(e event) bool { return compareVersions(e, o.head.event) >= 0 }) {
+		o.head.Deleted = true
+	}
 	o.head.events = slices.Concat(o.head.events, keyedHeads, doubts)
 	settledRows := 0
 	for _, e := range keyedHeads {
