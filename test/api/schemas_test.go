@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/lifecycle"
 	"github.com/ordertally/ordertally/internal/ops/reset"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/tally"
@@ -233,6 +235,29 @@ func TestTheSchemaOfAddressTotalsHasSumsOrCurrenciesButNeverBoth(t *testing.T) {
 	for _, wrong := range []string{`{"total":"3","paid":"0","refund":"0",` + mixed[1:], `{"address":"a","orders":2}`} {
 		if validate(schema, []byte(wrong)) == nil {
 			t.Errorf("the schema takes %s", wrong)
+		}
+	}
+}
+
+func TestSchemasDescribeWhatIsStoredOfAnUpstreamTable(t *testing.T) {
+	var life lifecycle.State
+	at := lifecycle.Position{Log: []byte{1}, Changed: 1}
+	if _, err := life.Read(&lifecycle.Message{Topic: "orders", Event: lifecycle.Truncate, Position: at}); err != nil {
+		t.Fatal(err)
+	}
+	life.Overwrite("items", &at)
+	life.Clashes.Set([]byte("1"), true)
+	checkpoint := pipeline.Checkpoint{Version: tally.Format, Pipeline: "id", Flaws: pipeline.Flaws{Keyless: true}}
+	checkpoint.Carried = tally.Carried{Keys: tally.Keys{}, Seeding: true, Lifecycle: life}
+	settings := pipeline.Settings{Version: 1, Generation: 1, Shards: 1, Orders: "orders", Items: "items"}
+	settings.Features = pipeline.Features{Format: tally.Format, Snapshots: lifecycle.Answers{"0a1b2c3d": true}, Since: time.Now()}
+	for topic, value := range map[string]any{"positions": checkpoint, "pipeline": settings} {
+		message, err := json.Marshal(value)
+		if err == nil {
+			err = validate(topicSchema(t, topic), message)
+		}
+		if err != nil {
+			t.Errorf("%s holds %s: %v", topic, message, err)
 		}
 	}
 }
