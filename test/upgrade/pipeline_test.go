@@ -68,6 +68,7 @@ type pipeline struct {
 
 	format int  // that will read the next input
 	rows   bool // the items topic is a table's changes from Debezium
+	lsn    int  // of the last of those
 	plain  bool // feed leaves out what the format ignores, so it does not matter which release reads it
 }
 
@@ -190,9 +191,7 @@ func (p *pipeline) verify(args ...string) {
 	want := p.oracle.Results()
 	report := p.start(current, "aggregator", append([]string{"verify"}, args...)...).Expect(exitDone).Stdout()
 	p.expectContains(report, fmt.Sprintf("address-totals: %d equal, 0 different", len(want.Totals)))
-	if !p.rows { // verify passes over a row whose changes lie in several partitions
-		p.expectContains(report, fmt.Sprintf("max-cost: %d equal, 0 different", len(want.MaxCosts)))
-	}
+	p.expectContains(report, fmt.Sprintf("max-cost: %d equal, 0 different", len(want.MaxCosts)))
 }
 
 // feed sends the next n orders and the next n items or rows, updates and deletes among them.
@@ -235,8 +234,8 @@ func (p *pipeline) nextItems(n int) (messages []witness.Message) {
 	return messages
 }
 
-// nextRows gives a few orders far more rows than a record holds itself. It changes each row only once: a row's keys
-// differ in their bytes, and so in their partitions, which have no order.
+// nextRows gives a few orders far more rows than a record holds itself. A release reads no positions, so until the
+// upgrade each row stays in one partition. After it a row's keys differ in their bytes, and so in their partitions.
 func (p *pipeline) nextRows(n int) (messages []witness.Message) {
 	last := map[int]oracle.Row{}
 	for i, r := range p.workload.Rows(n) {
@@ -246,7 +245,11 @@ func (p *pipeline) nextRows(n int) (messages []witness.Message) {
 		last[r.Key] = r
 	}
 	for _, row := range slices.Sorted(maps.Keys(last)) {
-		key, value := workload.RowJSON(last[row])
+		p.lsn++
+		key, value := workload.LoggedRowJSON(last[row], p.lsn)
+		if p.format < newestFormat {
+			key = fmt.Appendf(nil, `{"id":%d}`, row)
+		}
 		messages = append(messages, witness.Message{Key: key, Value: value})
 		p.oracle.AddRows(last[row])
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/tally"
 	"github.com/ordertally/ordertally/internal/testkit/oracle"
+	"github.com/ordertally/ordertally/internal/testkit/poll"
 	"github.com/ordertally/ordertally/internal/testkit/rig"
 	"github.com/ordertally/ordertally/internal/testkit/witness"
 	"github.com/ordertally/ordertally/internal/testkit/workload"
@@ -31,6 +32,7 @@ type shop struct {
 	t        *testing.T
 	workload *workload.Generator
 	oracle   *oracle.Oracle
+	lsn      int // of the last change to a row
 }
 
 func newShop(t *testing.T, source *pipeline.Source) *shop {
@@ -70,26 +72,24 @@ func (s *shop) tallyMore(n int) {
 	producer.Send(s.Pipeline.Orders.Name, orders)
 	producer.Send(s.Pipeline.Items.Name, items)
 
-	a, err := aggregator.New(s.Pipeline, aggregator.Options{State: s.t.TempDir(), SessionTimeout: 10 * time.Second, Log: rig.Log})
+	a, err := aggregator.New(s.Pipeline, aggregator.Options{State: s.t.TempDir(), SessionTimeout: 10 * time.Second, StuckAfter: poll.Patience, Log: rig.Log})
 	must(s.t, err)
 	_, err = a.RunBatch(s.Context, nil)
 	must(s.t, errors.Join(err, a.Close()))
 	must(s.t, oracle.Diff(s.DailyResults(s.Pipeline.Names.Prefix), s.oracle.Results()))
 }
 
-// nextRows gives a few orders far more rows than a record holds itself. It changes each row only once: a row's keys
-// differ in their bytes, and so in their partitions, which have no order.
+// nextRows gives a few orders far more rows than a record holds itself. A row's keys differ in their bytes, and so in
+// their partitions.
 func (s *shop) nextRows(n int) (messages []witness.Message) {
-	changed := map[int]bool{}
 	for i, r := range s.workload.Rows(n) {
 		if i%3 == 0 {
 			r.OrderID = fmt.Sprint(i % 2)
 		}
-		if !changed[r.Key] {
-			key, value := workload.RowJSON(r)
-			messages, changed[r.Key] = append(messages, witness.Message{Key: key, Value: value}), true
-			s.oracle.AddRows(r)
-		}
+		s.lsn++
+		key, value := workload.LoggedRowJSON(r, s.lsn)
+		messages = append(messages, witness.Message{Key: key, Value: value})
+		s.oracle.AddRows(r)
 	}
 	return messages
 }

@@ -89,6 +89,15 @@ func RowJSON(r oracle.Row) (key, value []byte) {
 	return key, []byte(`{"before":{"orderId":0},"after":null,"op":"d"}`)
 }
 
+// LoggedRowJSON is RowJSON with a position in the database's log, for changes of one row that go to several partitions.
+func LoggedRowJSON(r oracle.Row, lsn int) (key, value []byte) {
+	key, _ = RowJSON(r)
+	if r.Tombstone {
+		return key, fmt.Appendf(nil, `{"before":{"orderId":0},"after":null,"op":"d","source":{"lsn":%d}}`, lsn)
+	}
+	return key, fmt.Appendf(nil, `{"before":null,"after":%s,"op":"u","source":{"lsn":%d}}`, ItemJSON(r.Item), lsn)
+}
+
 // object is a JSON object in one style, chosen by a hash of the record so that it is repeatable.
 type object struct {
 	fields         []string
