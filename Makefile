@@ -61,14 +61,14 @@ test-kafka-oldest: ## Run a few of them on the oldest
 
 APICURIO_VERSION := 2.3.1.Final
 
-test-connect: kafka-libs connect-libs ## Test the sink, Debezium and a schema registry (needs those of test-kafka, and PostgreSQL)
+test-connect: kafka-libs connect-libs ## Test the sink, Debezium and a schema registry (needs those of test-kafka, PostgreSQL and MariaDB)
 	TEST_CONNECT=1 TEST_BROKER=kafka $(GO_TEST) -count 1 -run '^TestLive' $(TESTFLAGS) ./internal/testkit/postgres ./internal/results/postgres ./test/sink ./test/sources
 
-connect-libs: .cache/connect/.resolved .cache/apicurio/.resolved ## Fetch Debezium and Apicurio Registry into .cache/
+connect-libs: .cache/debezium/postgres/.resolved .cache/debezium/mariadb/.resolved .cache/apicurio/.resolved ## Fetch Debezium and Apicurio Registry into .cache/
 
-.cache/connect/.resolved: test/kafka/debezium.xml
+.cache/debezium/%/.resolved: test/kafka/debezium.xml
 	rm -rf $(@D)
-	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory="$(CURDIR)/$(@D)/plugins/debezium"
+	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -Dconnector=$* -DincludeScope=runtime -DoutputDirectory="$(CURDIR)/$(@D)/plugin"
 	touch $@
 
 .cache/apicurio/.resolved:

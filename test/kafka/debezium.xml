@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Not a Java project: the list of jars of the Debezium connector that the tests run. -->
+<!-- Not a Java project: the list of jars of a Debezium connector that the tests run. The Makefile names it. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>ordertally</groupId>
@@ -10,7 +10,7 @@
   <dependencies>
     <dependency>
       <groupId>io.debezium</groupId>
-      <artifactId>debezium-connector-postgres</artifactId>
+      <artifactId>debezium-connector-${connector}</artifactId>
       <version>3.7.1.Final</version>
     </dependency>
   </dependencies>
