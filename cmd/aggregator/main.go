@@ -17,7 +17,7 @@ type commands struct {
 
 	Run     runCommand     `cmd:"" default:"withargs" help:"Tally the input. This is the default command."`
 	Export  exportCommand  `cmd:"" help:"Write the result files from the result topics, once."`
-	Inspect inspectCommand `cmd:"" help:"Say what a topic holds and print a source file for it, or with --source show how it would be read."`
+	Inspect inspectCommand `cmd:"" help:"Print a source file for a topic, or for all of a shop's tables. With --source, show how they would be read."`
 	Sink    sinkCommand    `cmd:"" help:"Keep a PostgreSQL table for each result."`
 
 	Status      statusCommand      `cmd:"" help:"Show each shard's owner, position and lag, and what became of the records."`
@@ -60,8 +60,8 @@ Examples:
   aggregator --out results --http :8080
   aggregator --brokers kafka:9092 --out results --until-caught-up
   aggregator export --out results --format jsonl
-  aggregator inspect shop.public.orders > source.yaml
-  aggregator --orders-topic shop.public.orders --source source.yaml
+  aggregator inspect 'shop.*' > source.yaml
+  aggregator --source source.yaml
   aggregator status
   aggregator orders --address 上海 --from 2020-02-01 --to 2020-02-29
   aggregator verify --against export.csv

@@ -18,7 +18,7 @@ import (
 
 // No flag has a variable: one that is set for the aggregators must not narrow the list unseen.
 type ordersCommand struct {
-	ID       string `env:"-" name:"id" placeholder:"ID" help:"Only that order."`
+	ID       string `env:"-" name:"id" placeholder:"ID" help:"Only that order. With joins, standard error shows the rows that it is made from."`
 	Address  string `env:"-" placeholder:"TEXT" help:"Only that address's orders."`
 	Currency string `env:"-" placeholder:"CODE" help:"Only orders in that currency."`
 	From     string `env:"-" placeholder:"DAY" help:"Only orders of that day or later, such as 2020-02-01. Needs a pipeline with --daily."`
@@ -64,6 +64,13 @@ func (o *ordersCommand) Run(ctx context.Context, shared *commands) error {
 		show = nil
 	}
 	return shared.open(ctx, func(p *pipeline.Pipeline) error {
-		return report.Orders(os.Stdout, o.Format == "csv", func(visit func(*tally.Current) error) error { return orders.Each(ctx, p, filter, show, visit) })
+		var makings []orders.Making
+		if filter.ID != "" && len(p.Source.Joins) > 0 {
+			filter.Explained = &makings
+		}
+		err := report.Orders(os.Stdout, o.Format == "csv", func(visit func(*tally.Current) error) error { return orders.Each(ctx, p, filter, show, visit) })
+		progress.Clear()
+		report.Makings(os.Stderr, makings)
+		return err
 	})
 }

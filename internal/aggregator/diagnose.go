@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/lifecycle"
@@ -74,7 +75,7 @@ func (s *shard) judgeRange(ctx context.Context, outside kafka.OutOfRangeError) e
 	}
 	expired := outside.Position < starts[partition]
 	outside.Truncated = outside.Truncated || !expired && (outside.Position > ends[partition] || s.damageSeen >= stubbornAfter)
-	switch input := partition.Topic == s.pipeline.Orders.Name || partition.Topic == s.pipeline.Items.Name; {
+	switch input := slices.Contains(s.rules.Topics, partition.Topic); {
 	case !expired && !outside.Truncated:
 		return &outside
 	case expired && partition.Topic == s.pipeline.Shuffle.Name:

@@ -1,7 +1,6 @@
 package aggregator
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -106,12 +105,17 @@ func (m *member) trimShuffle(ctx context.Context, trimmed kafka.Offsets) kafka.O
 	return positions
 }
 
-// warn logs what a reader of the results should know, unless that was the last thing it logged.
+// warn logs what a reader of the results should know, unless that was the last thing it logged. It waits until the
+// member's shards have caught up, since a join finds nothing until its table has been read.
 func (m *member) warn(warned string) string {
+	if slices.ContainsFunc(m.held(), func(s *shard) bool { h := s.health.Load(); return h.lagAt.IsZero() || h.lag > backlogOffsets }) {
+		return warned
+	}
 	_, checkpoints, _ := m.committed()
 	warning := m.pipeline.Warning(checkpoints)
-	if warning != "" && warning != warned {
+	if kind := pipeline.CauseOf(warning); warning != "" && kind != warned {
 		m.Log.Warn(warning)
+		return kind
 	}
-	return cmp.Or(warning, warned)
+	return warned
 }

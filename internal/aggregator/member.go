@@ -48,7 +48,7 @@ func newMember(p *pipeline.Pipeline, rules source.Rules, folder *store.Folder, o
 	for range cap(m.slots) {
 		m.slots <- new(workspace)
 	}
-	m.inputs.Store(&[]kafka.Topic{p.Orders, p.Items})
+	m.inputs.Store(new(p.All()))
 	return m
 }
 

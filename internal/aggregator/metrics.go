@@ -11,9 +11,9 @@ import (
 type Metrics struct {
 	Registry *prometheus.Registry
 
-	orders, items, replaced, stale, strays, dead, unmatched prometheus.Counter
-	restores, restoredRecords                               prometheus.Counter
-	commitSeconds                                           prometheus.Histogram
+	orders, items, joined, replaced, stale, strays, dead, unmatched prometheus.Counter
+	restores, restoredRecords                                       prometheus.Counter
+	commitSeconds                                                   prometheus.Histogram
 }
 
 func newMetrics() *Metrics {
@@ -25,7 +25,7 @@ func newMetrics() *Metrics {
 	records := factory.NewCounterVec(prometheus.CounterOpts{Name: "ordertally_records_total", Help: "Input messages read."}, []string{"input"})
 	return &Metrics{
 		Registry: registry,
-		orders:   records.WithLabelValues("orders"), items: records.WithLabelValues("items"),
+		orders:   records.WithLabelValues("orders"), items: records.WithLabelValues("items"), joined: records.WithLabelValues("joined"),
 		replaced:        counter("replaced", "Orders that took the place of an earlier version."),
 		stale:           counter("stale", "Records ignored for an old updatedAt."),
 		strays:          counter("strays", "Records forwarded to their home shard."),
@@ -43,6 +43,7 @@ func newMetrics() *Metrics {
 func (m *Metrics) count(c tally.Counts) {
 	m.orders.Add(float64(c.Orders))
 	m.items.Add(float64(c.Items))
+	m.joined.Add(float64(c.Joined))
 	m.replaced.Add(float64(c.Replaced))
 	m.stale.Add(float64(c.Stale))
 	m.strays.Add(float64(c.Strays))

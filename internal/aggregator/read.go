@@ -3,6 +3,7 @@ package aggregator
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ordertally/ordertally/internal/changelog"
@@ -24,7 +25,7 @@ const (
 func (s *shard) read(ctx context.Context, w *workspace, last pipeline.Checkpoint) error {
 	w.fold.Reset(tally.Config{
 		Shard: s.number, Shards: s.pipeline.Shards, Plan: s.rules.Plan, Carried: last.Carried,
-		ReachedEnds: s.awaited.reached(s, last), KeylessOrders: last.Keyless,
+		ReachedEnds: s.awaited.reached(s, last), KeylessOrders: last.Keyless, Budget: s.stepBytes / 4,
 	})
 	w.outbox.Reset()
 	w.read, w.deadBytes = tally.Counts{}, 0
@@ -49,11 +50,13 @@ func (s *shard) take(ctx context.Context, w *workspace, r *kafka.Record) error {
 		return changelog.CheckOwn(r, func() error { return w.fold.Shuffled(r.Key, r.Value) })
 	}
 	w.origin = tally.Origin{Partition: r.Partition.Index, Offset: r.Offset, Key: r.Key, Value: r.Value, Cut: r.Fault != nil}
-	if r.Partition.Topic == s.pipeline.Items.Name {
-		w.origin.Input = source.ItemsInput
-		w.read.Items++
-	} else {
+	switch w.origin.Input = slices.Index(s.rules.Topics, r.Partition.Topic); w.origin.Input {
+	case source.OrdersInput:
 		w.read.Orders++
+	case source.ItemsInput:
+		w.read.Items++
+	default:
+		w.read.Joined++
 	}
 	var input tally.Input
 	refused := r.Fault
@@ -79,10 +82,7 @@ func (s *shard) take(ctx context.Context, w *workspace, r *kafka.Record) error {
 
 // refuse makes a message a dead letter.
 func (s *shard) refuse(w *workspace, origin *tally.Origin, reason string) {
-	topic := s.pipeline.Orders
-	if origin.Input == source.ItemsInput {
-		topic = s.pipeline.Items
-	}
+	topic := s.pipeline.All()[origin.Input]
 	w.read.Dead++
 	w.deadBytes += deadLetterCost + len(origin.Key) + len(origin.Value)
 	pipeline.DeadLetter{

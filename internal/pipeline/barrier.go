@@ -14,7 +14,7 @@ import (
 // explainAfter is how long the barrier waits without progress before it says what for.
 const explainAfter = 5 * time.Second
 
-// InputEnds returns the high watermarks of both input topics.
+// InputEnds returns the high watermarks of the input topics.
 func (p *Pipeline) InputEnds(ctx context.Context) (kafka.Offsets, error) {
 	inputs, err := p.CurrentInputs(ctx)
 	if err != nil {
@@ -56,8 +56,15 @@ func (p *Pipeline) AwaitForwards(ctx context.Context, log *slog.Logger) error {
 	return err
 }
 
-// mostHops is how often a message can be forwarded: to the home of its row, to that of its order, and to its group's.
-const mostHops = 3
+// mostHops is how often one message can lead to another: to the home of its row, to that of its order, and to its
+// group's. Each lookup on the way adds a subscription, its answer, and the end of a fan-out that no checkpoint showed.
+func (p *Pipeline) mostHops() int {
+	depth := 0
+	for _, join := range p.Source.Joins {
+		depth = max(depth, join.Depth)
+	}
+	return 3 + 3*depth
+}
 
 func (p *Pipeline) await(ctx context.Context, ends kafka.Offsets, withTables bool, log *slog.Logger) ([]Checkpoint, error) {
 	checkpoints, next, err := p.stableCheckpoints(ctx)
@@ -74,7 +81,7 @@ func (p *Pipeline) await(ctx context.Context, ends kafka.Offsets, withTables boo
 	}
 	// The shuffle topic is usually quiet sooner, but under steady input it never is.
 	var last kafka.Offsets
-	for hops := 0; hops < mostHops; hops++ {
+	for hops := 0; hops < p.mostHops(); hops++ {
 		sent := Relays(checkpoints)
 		if ends, err = p.Client.Offsets(ctx, kafka.HighWatermark, kafka.PartitionsOf(p.Shuffle)); err != nil {
 			return nil, err
@@ -91,7 +98,7 @@ func (p *Pipeline) await(ctx context.Context, ends kafka.Offsets, withTables boo
 			if err := b.poll(ctx); err != nil {
 				return nil, err
 			}
-			hops, last = -1, nil // what a truncate or a snapshot deletes has all its hops before it
+			hops, last = -1, nil // what a truncate, a snapshot or a fan-out changes has all its hops before it
 		} else if maps.Equal(ends, last) {
 			break
 		} else {
@@ -102,7 +109,7 @@ func (p *Pipeline) await(ctx context.Context, ends kafka.Offsets, withTables boo
 }
 
 func (b barrier) busy() bool {
-	return slices.ContainsFunc(b.checkpoints, func(c Checkpoint) bool { return c.Lifecycle.Busy() || c.Lifecycle.Answered(b.Snapshots) })
+	return slices.ContainsFunc(b.checkpoints, func(c Checkpoint) bool { return c.Busy() || c.Lifecycle.Answered(b.Snapshots) })
 }
 
 // poll reads the checkpoints that come within a moment.

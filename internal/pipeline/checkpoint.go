@@ -154,6 +154,7 @@ func Sum(checkpoints []Checkpoint) (sum Checkpoint) {
 	sum.CurrencyOrders = tally.CurrencyOrders{}
 	for _, c := range checkpoints {
 		sum.Counts, sum.Keys, sum.Flaws = sum.Counts.Add(c.Counts), sum.Keys.Add(c.Keys), sum.Add(c.Flaws)
+		sum.Found = sum.Found.Add(c.Found)
 		for currency, orders := range c.CurrencyOrders {
 			sum.CurrencyOrders[currency] += orders
 		}
@@ -179,6 +180,11 @@ func (p *Pipeline) Troubles(checkpoints []Checkpoint) []string {
 
 // Warning returns what a reader of the results should know, or "".
 func (p *Pipeline) Warning(checkpoints []Checkpoint) string {
+	return strings.Join(p.Warnings(checkpoints), "; ")
+}
+
+// Warnings lists the parts of Warning.
+func (p *Pipeline) Warnings(checkpoints []Checkpoint) []string {
 	sum := Sum(checkpoints)
 	warnings := sum.Notices
 	if !p.Since.IsZero() {
@@ -187,5 +193,10 @@ func (p *Pipeline) Warning(checkpoints []Checkpoint) string {
 	if sum.Counts.Unmatched > sum.Counts.Deleted+2 {
 		warnings = append(warnings, "most deletes match no order: a tombstone's key must hold the order id, which `aggregator inspect` checks")
 	}
-	return strings.Join(warnings, "; ")
+	for _, join := range p.Source.Joins {
+		if all, found := sum.Found[tally.Head], sum.Found[join.Section]; !join.Optional && 2*found < all {
+			warnings = append(warnings, fmt.Sprintf("join %s finds no row for %d of the %d orders: check its columns with `aggregator inspect --source FILE`", join.Name, all-found, all))
+		}
+	}
+	return warnings
 }

@@ -70,7 +70,10 @@ func (s *Settings) Finish(ctx context.Context, client *kafka.Client, names Names
 	if _, err := checkTopics(ctx, client, names, s.Source, names.all()); err != nil {
 		return err
 	}
-	s.TopicIDs = map[string]kafka.TopicID{inputs.Orders.Name: inputs.Orders.ID, inputs.Items.Name: inputs.Items.ID}
+	s.TopicIDs = map[string]kafka.TopicID{}
+	for _, topic := range inputs.All() {
+		s.TopicIDs[topic.Name] = topic.ID
+	}
 	var derived []kafka.Partition
 	for _, name := range names.Derived() {
 		if topics[name].Partitions != s.Shards {
@@ -88,7 +91,7 @@ func (s *Settings) Finish(ctx context.Context, client *kafka.Client, names Names
 			return NeedsReset(fmt.Sprintf("topic %s holds records, but %s has no settings for them", p.Topic, names.Settings()))
 		}
 	}
-	starts, err := client.Offsets(ctx, kafka.LogStart, kafka.PartitionsOf(inputs.Orders, inputs.Items))
+	starts, err := client.Offsets(ctx, kafka.LogStart, kafka.PartitionsOf(inputs.All()...))
 	if err != nil {
 		return err
 	}

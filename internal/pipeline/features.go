@@ -37,6 +37,16 @@ type Source struct {
 	Orders bool   `json:"orders,omitempty"` // that topic is another system's
 	Items  bool   `json:"items,omitempty"`
 	Rows   bool   `json:"rows,omitempty"` // each message of the items topic is a whole row
+	Joins  []Join `json:"joins,omitempty"`
+}
+
+// Join is one of a source file's joins.
+type Join struct {
+	Name     string        `json:"name"`
+	Topic    string        `json:"topic"`
+	Section  tally.Section `json:"section"`
+	Depth    int           `json:"depth,omitempty"`    // how many lookups lead from an order to its row
+	Optional bool          `json:"optional,omitempty"` // it is usual for an order to have no row in it
 }
 
 // With returns the features of a new generation: these, but for what the options change.

@@ -26,7 +26,7 @@ func (s *Settings) CheckInput(ctx context.Context, client *kafka.Client, topics 
 
 // CheckOffsets fails unless the input topics are the generation's own, and hold all that follows its starts.
 func (s *Settings) CheckOffsets(ctx context.Context, client *kafka.Client, topics map[string]kafka.Topic, advice string) error {
-	for _, name := range []string{s.Orders, s.Items} {
+	for _, name := range s.Inputs() {
 		topic, exists := topics[name]
 		if id, known := s.TopicIDs[name]; !exists || known && topic.ID != id {
 			return Brokenf("input topic %s was deleted: %s", name, advice)

@@ -22,10 +22,15 @@ type Names struct {
 	Orders, Items string // blank unless the user adopts existing topics
 
 	tables []*tally.Table // the pipeline's; nil until With has been called
+	joined []string       // the topics that its joins read
 }
 
-// With returns the names of a pipeline that has those features, which decide its result topics.
+// With returns the names of a pipeline that has those features, which decide its joined and its result topics.
 func (n Names) With(features Features) (_ Names, err error) {
+	n.joined = nil
+	for _, join := range features.Source.Joins {
+		n.joined = append(n.joined, join.Topic)
+	}
 	n.tables, err = features.Tables()
 	return n, err
 }
@@ -36,7 +41,7 @@ func (n Names) Validate() error {
 		n, _ = n.With(Features{}) // only a tally of the user's own can be refused
 	}
 	taken := append(n.Derived(), n.DeadLetters(), n.Settings())
-	for _, name := range []string{n.Prefix, n.OrdersTopic(), n.ItemsTopic()} {
+	for _, name := range append(n.Inputs(), n.Prefix) {
 		if !legalName.MatchString(name) {
 			return fmt.Errorf("%q cannot name a topic: use up to 200 letters, digits, '.', '_' and '-'", name)
 		}
@@ -68,8 +73,16 @@ func (n Names) OrdersTopic() string { return cmp.Or(n.Orders, n.Prefix+".orders"
 // ItemsTopic names the items topic.
 func (n Names) ItemsTopic() string { return cmp.Or(n.Items, n.Prefix+".items") }
 
-// Inputs names the input topics, in their order.
-func (n Names) Inputs() []string { return []string{n.OrdersTopic(), n.ItemsTopic()} }
+// Inputs names the input topics, once each: the orders, the items, and those that only joins read.
+func (n Names) Inputs() []string {
+	inputs := []string{n.OrdersTopic(), n.ItemsTopic()}
+	for _, topic := range n.joined {
+		if !slices.Contains(inputs, topic) {
+			inputs = append(inputs, topic)
+		}
+	}
+	return inputs
+}
 
 // Settings names the settings topic.
 func (n Names) Settings() string { return n.Prefix + SettingsSuffix }
@@ -88,7 +101,7 @@ func (n Names) BackupGroup() string { return n.Prefix + ".backup" }
 
 // lasting lists the topics that a reset leaves as they are.
 func (n Names) lasting() []string {
-	return []string{n.OrdersTopic(), n.ItemsTopic(), n.DeadLetters(), n.Settings()}
+	return append(n.Inputs(), n.DeadLetters(), n.Settings())
 }
 
 func (n Names) all() []string { return append(n.lasting(), n.Derived()...) }

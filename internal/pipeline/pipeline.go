@@ -104,7 +104,7 @@ func OpenInAnyFormat(ctx context.Context, client *kafka.Client, names Names) (*P
 	if err != nil {
 		return nil, err
 	}
-	p.Inputs = Inputs{Orders: topics[names.OrdersTopic()], Items: topics[names.ItemsTopic()], DeadLetters: topics[names.DeadLetters()]}.with(names, p.Features)
+	p.Inputs = inputsAmong(names, topics).with(names, p.Features)
 	p.topics, p.Shuffle, p.Positions = topics, topics[names.Shuffle()], topics[names.Positions()]
 	p.Results = slices.DeleteFunc(slices.Clone(p.Tables), func(t *tally.Table) bool { return !t.IsResult() })
 	p.TombstoneLives, err = checkTopics(ctx, client, names, p.Source, names.all())
@@ -156,7 +156,7 @@ func (p *Pipeline) Amend(ctx context.Context, change func(*Features)) error {
 func (p *Pipeline) Agrees(options Options) error {
 	names := p.Names
 	switch asked := p.With(options); {
-	case asked.Source != p.Source:
+	case asked.Source.Text != p.Source.Text:
 		return Brokenf("pipeline %s was created with another --source, or with none: leave out the flag, or change it with `aggregator reset --yes --source FILE`", names.Prefix)
 	case asked.Daily != p.Daily:
 		return Brokenf("pipeline %s was created with --daily %s, not %s: leave out the flag, or rebuild the results with `aggregator reset --yes --daily %[3]s`",
@@ -224,10 +224,10 @@ func (p *Pipeline) compare(names []string, topics map[string]kafka.Topic) error 
 	return nil
 }
 
-// CurrentInputs returns the orders and items topics with the partitions they have now.
+// CurrentInputs returns the input topics with the partitions they have now.
 func (p *Pipeline) CurrentInputs(ctx context.Context) ([]kafka.Topic, error) {
 	topics, err := p.CheckTopics(ctx)
-	return []kafka.Topic{topics[p.Orders.Name], topics[p.Items.Name]}, err
+	return inputsAmong(p.Names, topics).All(), err
 }
 
 // CheckCurrent fails if a reset has begun since the pipeline was opened.

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -68,17 +69,17 @@ func (n Names) rules(topic string, retention time.Duration) []rule {
 		age = exactly("retention.ms", fmt.Sprint(retention.Milliseconds()), required, "")
 	}
 
-	switch topic {
-	case n.OrdersTopic(), n.ItemsTopic():
+	switch {
+	case slices.Contains(n.Inputs(), topic):
 		harm := "can drop a delete, or the version that counts, before it is read"
 		if topic == n.ItemsTopic() {
 			harm = "keeps only one item of each order"
 		}
 		clean.weight, clean.harm, roomy.weight, roomy.harm = preferred, "", preferred, ""
 		return []rule{exactly(policy, "delete", required, harm), age, size, clean, roomy}
-	case n.DeadLetters():
+	case topic == n.DeadLetters():
 		return []rule{exactly(policy, "delete", required, "would lose dead letters"), age, size, clean, roomy}
-	case n.Settings(), n.Shuffle():
+	case topic == n.Settings(), topic == n.Shuffle():
 		const harm = "would lose records"
 		rules := []rule{exactly(policy, "delete", required, harm), unlimited("retention.ms", required, harm), unlimited("retention.bytes", required, harm), clean, roomy}
 		if topic == n.Shuffle() {

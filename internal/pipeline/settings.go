@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/tally"
@@ -151,9 +152,15 @@ func (s *Settings) Adopt(names Names) (Names, error) {
 	return names.With(s.Features)
 }
 
+// Inputs names the generation's input topics, in their order.
+func (s *Settings) Inputs() []string {
+	names, _ := Names{Orders: s.Orders, Items: s.Items}.With(Features{Source: s.Source}) // only a tally can be refused
+	return names.Inputs()
+}
+
 // lost returns the error for a topic that is not the one the pipeline was created with.
 func (s *Settings) lost(topic, how string) error {
-	if topic == s.Orders || topic == s.Items {
+	if slices.Contains(s.Inputs(), topic) {
 		return InputLost(fmt.Sprintf("input topic %s %s", topic, how))
 	}
 	return NeedsReset(fmt.Sprintf("topic %s %s", topic, how))

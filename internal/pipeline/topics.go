@@ -28,6 +28,8 @@ type TopicOptions struct {
 // Inputs are the topics that a producer writes to, and what it should know of their reader.
 type Inputs struct {
 	Orders, Items, DeadLetters kafka.Topic
+	// Joined are the topics that only joins read. A producer is not told of them.
+	Joined []kafka.Topic
 
 	// Enforced is the pipeline's currency: blank if it has none, or if the settings are not there to be read.
 	Enforced string
@@ -37,6 +39,17 @@ type Inputs struct {
 	Foreign Source
 
 	admission tally.Admission
+}
+
+// All returns the input topics, in the order of Names.Inputs.
+func (in Inputs) All() []kafka.Topic { return append([]kafka.Topic{in.Orders, in.Items}, in.Joined...) }
+
+func inputsAmong(names Names, topics map[string]kafka.Topic) Inputs {
+	in := Inputs{Orders: topics[names.OrdersTopic()], Items: topics[names.ItemsTopic()], DeadLetters: topics[names.DeadLetters()]}
+	for _, name := range names.Inputs()[2:] {
+		in.Joined = append(in.Joined, topics[name])
+	}
+	return in
 }
 
 // Admission returns the rule for what the pipeline counts.
@@ -80,6 +93,7 @@ func ensureInputs(ctx context.Context, client *kafka.Client, names Names, option
 		if names, err = current.Adopt(names); err != nil {
 			return Inputs{}, err
 		}
+		names.joined = nil
 		// Creating a lost input again would hide the loss from whoever is sending.
 		topics, err := client.Topics(ctx, names.OrdersTopic(), names.ItemsTopic())
 		if err != nil {
@@ -98,25 +112,29 @@ func ensureInputs(ctx context.Context, client *kafka.Client, names Names, option
 	return inputs, err
 }
 
-// CreateInputs returns the orders and items topics even if it then fails on the dead letters.
+// CreateInputs returns the input topics even if it then fails on the dead letters.
 func CreateInputs(ctx context.Context, client *kafka.Client, names Names, options TopicOptions) (Inputs, error) {
 	existing, err := client.Topics(ctx, names.OrdersTopic(), names.ItemsTopic())
 	if err != nil {
 		return Inputs{}, err
 	}
 	wanted := inputPlans(names, options, existing)
-	topics, err := EnsureTopics(ctx, client, wanted[:2]...)
+	topics, err := EnsureTopics(ctx, client, wanted[:len(wanted)-1]...)
 	if err != nil {
 		return Inputs{}, err
 	}
-	dead, err := EnsureTopics(ctx, client, wanted[2:]...)
-	return Inputs{Orders: topics[names.OrdersTopic()], Items: topics[names.ItemsTopic()], DeadLetters: dead[names.DeadLetters()]}, err
+	dead, err := EnsureTopics(ctx, client, wanted[len(wanted)-1])
+	maps.Copy(topics, dead)
+	return inputsAmong(names, topics), err
 }
 
-// inputPlans returns those of the orders, the items and the dead letters, in that order.
-func inputPlans(names Names, options TopicOptions, existing map[string]kafka.Topic) []Plan {
+// inputPlans returns those of the inputs, in their order, and then that of the dead letters.
+func inputPlans(names Names, options TopicOptions, existing map[string]kafka.Topic) (plans []Plan) {
 	partitions := cmp.Or(options.Partitions, existing[names.OrdersTopic()].Partitions, existing[names.ItemsTopic()].Partitions, DefaultPartitions)
-	return []Plan{NewPlan(names, names.OrdersTopic(), partitions, options), NewPlan(names, names.ItemsTopic(), partitions, options), NewPlan(names, names.DeadLetters(), 1, options)}
+	for _, name := range names.Inputs() {
+		plans = append(plans, NewPlan(names, name, partitions, options))
+	}
+	return append(plans, NewPlan(names, names.DeadLetters(), 1, options))
 }
 
 // DerivedPlans returns the plans of the topics that Names.Derived lists.
@@ -195,7 +213,7 @@ func checkTopics(ctx context.Context, client *kafka.Client, names Names, source 
 			value := all[topic][r.setting].Value
 			switch {
 			case r.harm == "" || r.met(value):
-			case topic == names.OrdersTopic() && source.Orders, topic == names.ItemsTopic() && source.Rows:
+			case topic == names.OrdersTopic() && source.Orders, topic == names.ItemsTopic() && source.Rows, slices.Contains(names.Inputs()[2:], topic):
 				lives.CompactedInputs[topic] = life(topic)
 			default:
 				return lives, Brokenf("topic %s has %s=%s, which %s; it needs %s", topic, r.setting, value, r.harm, cmp.Or(r.needs, r.value))

@@ -15,11 +15,6 @@ import (
 
 func factorOf(scale int) order.Amount { return order.NewAmount(decimal.New(1, int32(-scale))) }
 
-func (r *values) addAmount(f *field, cell tally.Field, required bool) {
-	a := r.amount(f, cell, required)
-	r.cells = r.cells.WithAmount(cell, a)
-}
-
 func (r *values) amount(f *field, kept tally.Field, required bool) (a order.Amount) {
 	p, text := r.pick(f, kept, required)
 	if p == nil {

@@ -19,7 +19,10 @@ func (p *parser) refuseBlanks(node *yaml.Node) {
 		}
 		p.fail(node, problem)
 	}
-	for _, inner := range node.Content {
+	for i, inner := range node.Content {
+		if inner.Value == Blank && inner.LineComment == "" && node.Kind == yaml.MappingNode && i%2 == 0 {
+			inner.LineComment = node.Content[i+1].LineComment // a blank name has its comment after its value
+		}
 		p.refuseBlanks(inner)
 	}
 }

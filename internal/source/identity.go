@@ -16,7 +16,7 @@ import (
 // readKey gives a live row of a log its key, if it needs one.
 func (r *Reader) readKey(ctx context.Context, m *mapping, does action, row *tally.Row, logged *lifecycle.Message) (err error) {
 	if m.section != tally.Head {
-		row.Key, err = r.key.rowKey(ctx)
+		row.Key, err = r.key.of(ctx, m)
 		row.Inserted = does == inserts && err == nil && r.key.is(&m.orderID)
 		return err
 	}
@@ -33,7 +33,7 @@ func (r *Reader) readKey(ctx context.Context, m *mapping, does action, row *tall
 		return nil
 	}
 	logged.KeyColumns, row.Inserted = r.key.columns(), does == inserts
-	row.Key, err = r.key.rowKey(ctx)
+	row.Key, err = r.key.of(ctx, m)
 	return err
 }
 
@@ -43,7 +43,7 @@ func (r *Reader) readDelete(ctx context.Context, m *mapping, does action, row *t
 	case m.section == tally.Items && does == deletes:
 		return errors.New("it deletes one row, which only works with `debezium: true` under items")
 	case m.section > tally.Items:
-		row.Key, err = r.key.rowKey(ctx)
+		row.Key, err = r.key.of(ctx, m)
 		return err
 	case !row.Logged && does == deletes:
 		if row.UpdatedAt = m.updated(); m.err != nil {
@@ -82,7 +82,7 @@ func (r *Reader) identifyDeleted(ctx context.Context, m *mapping, inRow []byte, 
 		if row.OrderID = inRow; r.key.has(&m.orderID) {
 			row.OrderID, _ = r.key.orderID(ctx, &m.orderID) // the row's own key is what counts
 		}
-		row.Key, err = r.key.rowKey(ctx)
+		row.Key, err = r.key.of(ctx, m)
 	}
 	return err
 }

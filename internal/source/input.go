@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -28,21 +29,15 @@ type input struct {
 
 // compile returns the inputs in their order, with nil for one that has no source.
 func compile(rules Rules) []*input {
-	inputs := make([]*input, 2)
-	add := func(place int, s *Section, section tally.Section) {
-		if s == nil {
-			return
-		}
+	inputs := make([]*input, max(2, len(rules.Topics)))
+	for _, t := range rules.Spec.Tables() {
+		place := rules.InputOf(t)
 		if inputs[place] == nil {
-			inputs[place] = newInput(s, rules.topic(place))
+			inputs[place] = newInput(t.Section, rules.topic(place))
 		}
 		in := inputs[place]
-		in.sections = append(in.sections, in.compile(s, section, cmp.Or(rules.Zone, time.UTC)))
-		in.watchEnvelope(s)
-	}
-	if spec := rules.Spec; spec != nil {
-		add(OrdersInput, spec.Orders, tally.Head)
-		add(spec.ItemsInput(), spec.Items, spec.Items.itemSection())
+		in.sections = append(in.sections, in.compile(t, cmp.Or(rules.Zone, time.UTC)))
+		in.watchEnvelope(t.Section)
 	}
 	return inputs
 }
@@ -134,12 +129,14 @@ func (r *Reader) readMapped(ctx context.Context, in *input, origin *tally.Origin
 			row.Logged, row.Partition, row.Position = true, origin.Partition, logged.Position
 		}
 		var concerns bool
-		if concerns, err = r.readSection(ctx, m, does, &row, logged); concerns {
+		if concerns, err = r.readSection(ctx, m, does, &row, logged); err != nil && m.join != "" {
+			err = fmt.Errorf("join %s: %w", m.join, err)
+		} else if concerns {
 			if m.leftOut && !row.Deleted {
 				row.Origin = origin
 			}
 			r.rows = append(r.rows, row)
-			if does == tombstones && logged == nil {
+			if does == tombstones && logged == nil && m.join == "" {
 				if row.OrderID = r.key.asNumber(row.OrderID); row.OrderID != nil {
 					r.rows = append(r.rows, row)
 				}

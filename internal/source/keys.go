@@ -16,6 +16,7 @@ import (
 
 	"github.com/ordertally/ordertally/internal/jsonscan"
 	"github.com/ordertally/ordertally/internal/source/plain"
+	"github.com/ordertally/ordertally/internal/tally"
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
@@ -247,7 +248,7 @@ func (k *key) rowKey(ctx context.Context) ([]byte, error) {
 	k.row = k.row[:0]
 	for _, f := range fields {
 		text, _ := f.value.Text(nil)
-		k.row = appendKeyValue(k.row, text)
+		k.row = tally.AppendKeyValue(k.row, text)
 	}
 	if len(k.row) == 0 || len(k.row) > order.MaxTextBytes {
 		return nil, fmt.Errorf("a row's key is empty or longer than %d bytes", order.MaxTextBytes)
@@ -255,6 +256,25 @@ func (k *key) rowKey(ctx context.Context) ([]byte, error) {
 	return k.row, nil
 }
 
-func appendKeyValue(dst, text []byte) []byte {
-	return append(append(strconv.AppendInt(dst, int64(len(text)), 10), ':'), text...)
+// lookupKey is rowKey for a row that orders name.
+func (k *key) lookupKey(ctx context.Context) ([]byte, error) {
+	if _, err := k.rowKey(ctx); err != nil {
+		return nil, err
+	} else if len(k.fields) != 1 {
+		return nil, fmt.Errorf("the key has the columns %s, and `by` can name a row only by one", k.columns())
+	}
+	text, _ := k.fields[0].value.Text(nil)
+	k.row = appendLookupKey(k.row[:0], k.fields[0].value, text)
+	return k.row, nil
+}
+
+// of returns the key by which a section knows a row that is not an order.
+func (k *key) of(ctx context.Context, m *mapping) (key []byte, err error) {
+	if m.section >= tally.FirstLookup {
+		key, err = k.lookupKey(ctx)
+	} else {
+		key, err = k.rowKey(ctx)
+	}
+	m.keyText = append(m.keyText[:0], key...) // another section may read the same message
+	return m.keyText, err
 }

@@ -1,7 +1,9 @@
 package source
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,8 +21,13 @@ type mapping struct {
 	section tally.Section
 	values
 
-	orderID, goodsID, cost, unitPrice, quantity, total, paid, refund field
-	address, currencyCode, createdAt, paidAt, updatedAt              field
+	join   string // its name, if it is one
+	joined bool   // it is the orders, and they have joins
+
+	orderID, goodsID, paidAt, updatedAt                         field
+	address, currencyCode, createdAt, cost, unitPrice, quantity output
+	amounts, labels, references                                 []output
+	conditions                                                  []compiledCondition
 
 	where, skip, only, deleted matcher
 
@@ -30,15 +37,29 @@ type mapping struct {
 	lineFinder *finder
 	dearest    tally.Cells
 
-	idText   []byte
-	paidTime time.Time // of the last message; only files use it
+	idText, keyText []byte
+	paidTime        time.Time // of the last message; only files use it
 }
 
-func (in *input) compile(s *Section, section tally.Section, zone *time.Location) *mapping {
+func (in *input) compile(t Table, zone *time.Location) *mapping {
+	s := t.Section
 	m := newMapping(&in.row, s, zone)
-	m.section = section
+	if m.section, m.joined, m.conditions = t.Stored, t.joined, compileConditions(&in.row, t.conditions); t.IsJoin() {
+		m.join = t.Name
+	}
 	for _, mention := range s.mentions() {
 		in.watch(mention)
+	}
+	for _, section := range slices.Sorted(maps.Keys(t.references)) {
+		m.references = append(m.references, newOutput(&in.row, "by", tally.Reference(section), t.references[section], zone))
+		in.watch(pathsOf(t.references[section]))
+	}
+	for _, c := range t.conditions {
+		for key := range c.match {
+			if !c.ofOrder {
+				in.watch(PathsOf(key))
+			}
+		}
 	}
 	if s.Lines != nil {
 		m.linesNode, m.lineFinder = in.row.add(s.Lines.Path), new(finder)
@@ -50,18 +71,23 @@ func (in *input) compile(s *Section, section tally.Section, zone *time.Location)
 
 // mentions lists the paths of each field and each condition.
 func (s *Section) mentions() (all [][]string) {
-	for _, name := range slices.Sorted(maps.Keys(s.Fields)) {
-		var paths []string
-		for _, ref := range s.Fields[name] {
-			if ref.Parts == nil {
-				paths = append(paths, ref.Path)
+	for _, fields := range []map[string][]Ref{s.Fields, s.Labels, s.Amounts} {
+		for _, name := range slices.Sorted(maps.Keys(fields)) {
+			var paths []string
+			for _, ref := range fields[name] {
+				if ref.Path != "" {
+					paths = append(paths, ref.Path)
+				}
+				for _, part := range ref.Parts {
+					all = append(all, []string{part})
+				}
+				for _, term := range slices.Concat(ref.Add, ref.Subtract) {
+					all = append(all, pathsOf(term))
+				}
 			}
-			for _, part := range ref.Parts {
-				all = append(all, []string{part})
+			if paths != nil {
+				all = append(all, paths)
 			}
-		}
-		if paths != nil {
-			all = append(all, paths)
 		}
 	}
 	for _, match := range []Match{s.Where, s.Skip, s.Deleted} {
@@ -74,13 +100,23 @@ func (s *Section) mentions() (all [][]string) {
 
 func newMapping(f *finder, s *Section, zone *time.Location) *mapping {
 	m := &mapping{Section: s}
-	for name, into := range map[string]*field{
-		"order-id": &m.orderID, "goods-id": &m.goodsID, "cost": &m.cost, "unit-price": &m.unitPrice, "quantity": &m.quantity,
-		"total": &m.total, "paid": &m.paid, "refund": &m.refund, "address": &m.address, "currency": &m.currencyCode,
-		"created-at": &m.createdAt, "paid-at": &m.paidAt, "updated-at": &m.updatedAt,
-	} {
+	for name, into := range map[string]*field{"order-id": &m.orderID, "goods-id": &m.goodsID, "paid-at": &m.paidAt, "updated-at": &m.updatedAt} {
 		*into = newField(f, name, s.Fields[name], zone)
 	}
+	compile := func(name string, cell tally.Field, required bool) output {
+		o := newOutput(f, name, cell, s.Fields[name], zone)
+		o.required = required
+		return o
+	}
+	m.address, m.currencyCode = compile("address", tally.Address, false), compile("currency", tally.Currency, false)
+	m.createdAt, m.cost = compile("created-at", tally.CreatedAt, false), compile("cost", tally.Cost, true)
+	m.unitPrice, m.quantity = compile("unit-price", "", true), compile("quantity", tally.Quantity, s.Fields["cost"] == nil)
+	for _, name := range []string{"total", "paid", "refund"} {
+		if s.Fields[name] != nil {
+			m.amounts = append(m.amounts, compile(name, tally.AmountField(name), name == "total"))
+		}
+	}
+	m.amounts, m.labels = append(m.amounts, newOutputs(f, s.Amounts, tally.Amount, zone)...), newOutputs(f, s.Labels, tally.Label, zone)
 	m.where, m.skip, m.only, m.deleted = newMatcher(f, s.Where), newMatcher(f, s.Skip), newMatcher(f, s.Only), newMatcher(f, s.Deleted)
 	return m
 }
@@ -100,13 +136,15 @@ func (r *Reader) readSection(ctx context.Context, m *mapping, does action, row *
 		err = r.readOrder(m, row)
 	case m.skips(nil):
 		row.Deleted, row.UpdatedAt, err = true, m.updated(), m.err
-		if !row.Logged {
+		if m.section == tally.Items {
 			return false, err
 		}
+	case m.join != "":
+		err = r.readJoined(m, row)
 	default:
 		err = r.readItem(m, row)
 	}
-	if err == nil && row.Logged {
+	if err == nil && (row.Logged || m.join != "") {
 		err = r.readKey(ctx, m, does, row, logged)
 	}
 	if err != nil {
@@ -123,18 +161,12 @@ func (r *Reader) readOrder(m *mapping, row *tally.Row) error {
 	if row.OrderID, row.UpdatedAt = m.idText, m.updated(); m.err != nil {
 		return m.err
 	}
-	m.addText(&m.address, tally.Address, addresses)
-	r.readCurrency(m)
-	m.addAmount(&m.total, tally.Total, true)
-	m.addAmount(&m.paid, tally.Paid, false)
-	m.addAmount(&m.refund, tally.Refund, false)
+	if m.joined {
+		m.cells = m.cells.WithValue(tally.Joined, nil)
+	}
+	r.readValues(m)
 	m.readLines(r.rules.AllLines)
-	err := m.err
-	m.err = nil
-	created := m.looseTime(&m.createdAt, tally.CreatedAt)
-	m.cells = m.cells.WithTime(tally.CreatedAt, created)
-	m.paidTime = m.looseTime(&m.paidAt, "")
-	r.dropped = m.err
+	err := r.readTimes(m)
 
 	var unknown bool
 	switch skips := m.skips(&unknown); {
@@ -145,6 +177,62 @@ func (r *Reader) readOrder(m *mapping, row *tally.Row) error {
 	case unknown:
 		m.leaveOut(tally.Skip)
 	}
+	row.Cells = m.cells
+	return err
+}
+
+// readValues adds the cells that an order and its joined rows have in common, but for times.
+func (r *Reader) readValues(m *mapping) {
+	m.addText(&m.address, addresses)
+	r.readCurrency(m)
+	m.addOwn()
+	for i := range m.references {
+		m.addReference(&m.references[i])
+	}
+	for i := range m.conditions {
+		m.addOutcome(&m.conditions[i])
+	}
+}
+
+// addOwn adds the amounts and the labels.
+func (m *mapping) addOwn() {
+	for i := range m.amounts {
+		m.addAmount(&m.amounts[i])
+	}
+	for i := range m.labels {
+		m.addText(&m.labels[i], labels)
+	}
+}
+
+// readTimes adds the times that decide no money. It returns the error of the fields before them.
+func (r *Reader) readTimes(m *mapping) error {
+	err := m.err
+	m.err = nil
+	if created := m.looseTime(&m.createdAt.field, tally.CreatedAt); !created.IsZero() {
+		rank, _ := m.rank(&m.createdAt)
+		m.cells = m.cells.WithRank(rank).WithTime(tally.CreatedAt, created)
+	}
+	m.paidTime = m.looseTime(&m.paidAt, "")
+	r.dropped = cmp.Or(r.dropped, m.err)
+	return err
+}
+
+// readJoined reads a row of a join. One that names no order is as if it were not there.
+func (r *Reader) readJoined(m *mapping, row *tally.Row) error {
+	if m.section < tally.FirstLookup {
+		m.idText = m.appendID(m.idText[:0], &m.orderID, orderIDs)
+		if _, blank := errors.AsType[*missingError](m.err); blank && m.orderID.given() {
+			row.Deleted = true
+			return nil
+		}
+		row.OrderID = m.idText
+	}
+	r.readValues(m)
+	var unknown bool
+	if m.skips(&unknown); unknown {
+		m.leaveOut(tally.Skip)
+	}
+	err := r.readTimes(m)
 	row.Cells = m.cells
 	return err
 }
@@ -174,7 +262,7 @@ func (m *mapping) looseTime(f *field, kept tally.Field) time.Time {
 }
 
 func (r *Reader) readCurrency(m *mapping) {
-	if text := m.text(&m.currencyCode, tally.Currency); len(text) > 0 {
+	if text := m.text(&m.currencyCode.field, tally.Currency); len(text) > 0 {
 		if string(text) != m.lastCurrency.text {
 			code, err := order.NormalizeCurrency(string(text))
 			if err != nil {
@@ -184,7 +272,10 @@ func (r *Reader) readCurrency(m *mapping) {
 			m.lastCurrency.text, m.lastCurrency.code = string(text), r.rules.Resolve(code)
 		}
 		m.currency = m.lastCurrency.code
-		m.cells = m.cells.WithText(tally.Currency, m.currency)
+		if m.currency != "" {
+			rank, _ := m.rank(&m.currencyCode)
+			m.cells = m.cells.WithRank(rank).WithText(tally.Currency, m.currency)
+		}
 	}
 }
 
@@ -241,16 +332,15 @@ func (m *mapping) readLine(isRow bool) {
 	if id := m.appendIDOrKeep(m.idRoom[:0], &m.goodsID, goodsIDs, goods); len(id) > 0 {
 		m.cells = m.cells.WithValue(tally.GoodsID, id)
 	}
+	quantity := m.money(&m.quantity, "")
+	var a order.Amount
 	if m.cost.places != nil {
-		a := m.amount(&m.cost, cost, true)
-		m.cells = m.cells.WithAmount(tally.Cost, a)
-		return
+		a = m.money(&m.cost, cost)
+	} else if a = m.money(&m.unitPrice, "").Mul(quantity); a.Validate() != nil {
+		m.fail(fmt.Errorf("cost %.60q %w", a, a.Validate()))
 	}
-	product := m.amount(&m.unitPrice, "", true).Mul(m.amount(&m.quantity, "", true))
-	if err := product.Validate(); err != nil {
-		m.fail(fmt.Errorf("cost %.60q %w", product, err))
-	}
-	m.cells = m.cells.WithAmount(tally.Cost, product)
+	m.cells = m.cells.WithAmount(tally.Cost, a).WithAmount(tally.Quantity, quantity)
+	m.addOwn()
 }
 
 func (r *Reader) readItem(m *mapping, row *tally.Row) error {

@@ -2,7 +2,6 @@ package source
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"iter"
 	"slices"
@@ -10,21 +9,21 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ordertally/ordertally/internal/cell"
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
 // grammar says what each kind of section may hold.
 var grammar = map[string]struct{ keys, required, optional []string }{
 	"orders": {
-		[]string{"topic", "debezium", "key", "fields", "where", "skip", "only", "deleted", "lines"},
+		[]string{"topic", "debezium", "key", "fields", "labels", "amounts", "where", "skip", "only", "deleted", "lines"},
 		[]string{"order-id", "total", "address"}, append([]string{"paid", "refund", "currency"}, timeFields...),
 	},
 	"items": {
-		[]string{"topic", "debezium", "key", "fields", "where", "skip", "only", "deleted"},
+		[]string{"topic", "debezium", "key", "fields", "labels", "amounts", "where", "skip", "only", "deleted"},
 		[]string{"order-id", "goods-id"}, append([]string{"currency", "updated-at"}, lineFields[1:]...),
 	},
-	"lines": {[]string{"path", "fields", "where", "skip"}, lineFields[:1], lineFields[1:]},
+	"lines": {[]string{"path", "fields", "labels", "amounts", "where", "skip"}, lineFields[:1], lineFields[1:]},
+	"join":  {keys: []string{"topic", "order-id", "by", "key", "where", "skip", "deleted"}},
 }
 
 // Parse reads a source file. An error gives its name and the line.
@@ -38,18 +37,24 @@ func Parse(name string, text []byte) (*Spec, error) {
 	}
 	p, spec := parser{name: name}, &Spec{Name: name}
 	p.refuseBlanks(&document)
-	for key, value := range p.members(document.Content[0], "the file", []string{"orders", "items"}) {
-		if key.Value == "orders" {
-			spec.Orders = p.section(key, value)
-		} else {
-			spec.Items = p.section(key, value)
+	for key, value := range p.members(document.Content[0], "the file", []string{"orders", "items", "joins"}) {
+		switch key.Value {
+		case "orders":
+			spec.Orders = p.section("orders", key, value)
+		case "items":
+			spec.Items = p.section("items", key, value)
+		default:
+			spec.Joins = p.joins(value)
 		}
 	}
 	if spec.Orders == nil && spec.Items == nil {
 		p.fail(document.Content[0], "the file has neither orders nor items")
 	}
-	if spec.ItemsInput() == OrdersInput && (spec.Items.Debezium != spec.Orders.Debezium || spec.Items.Key != spec.Orders.Key) {
-		p.fail(document.Content[0], "orders and items read one topic, so they must agree on debezium and key")
+	if p.err == nil && len(spec.Joins) > 0 {
+		p.checkJoins(spec)
+	}
+	if p.err == nil {
+		p.checkSharedTopics(spec)
 	}
 	return spec, p.err
 }
@@ -60,9 +65,11 @@ type parser struct {
 	err  error
 }
 
-func (p *parser) fail(at *yaml.Node, problem string) {
+func (p *parser) fail(at *yaml.Node, problem string) { p.failAt(at.Line, problem) }
+
+func (p *parser) failAt(line int, problem string) {
 	if p.err == nil {
-		p.err = fmt.Errorf("%s:%d: %s", p.name, at.Line, problem)
+		p.err = fmt.Errorf("%s:%d: %s", p.name, line, problem)
 	}
 }
 
@@ -111,14 +118,14 @@ func (p *parser) path(key, node *yaml.Node) string {
 	return path
 }
 
-func (p *parser) section(name, node *yaml.Node) *Section {
-	s, rules := &Section{Fields: map[string][]Ref{}}, grammar[name.Value]
+func (p *parser) section(kind string, name, node *yaml.Node) *Section {
+	s, rules := &Section{Fields: map[string][]Ref{}, Line: name.Line}, grammar[kind]
 	for key, value := range p.members(node, name.Value, rules.keys) {
 		switch key.Value {
 		case "path":
 			s.Path = p.path(key, value)
 		case "topic":
-			s.Topic = scalar[string](p, key, value)
+			s.Topic, s.TopicLine = scalar[string](p, key, value), key.Line
 		case "where":
 			s.Where = p.match(s, key, value)
 		case "debezium":
@@ -129,15 +136,17 @@ func (p *parser) section(name, node *yaml.Node) *Section {
 			}
 		case "fields":
 			for field, refs := range p.members(value, "the fields of "+name.Value, slices.Concat(rules.required, rules.optional)) {
-				mention := Mention{Setting: field.Value, Line: field.Line, Required: slices.Contains(rules.required, field.Value) || slices.Contains(lineFields, field.Value)}
-				for _, ref := range list(refs) {
-					s.Fields[field.Value] = append(s.Fields[field.Value], p.refs(field, ref)...)
-				}
-				for _, ref := range s.Fields[field.Value] {
-					mention.Paths = append(mention.Paths, ref.Paths()...)
-				}
-				s.Mentions = append(s.Mentions, mention)
+				required := slices.Contains(rules.required, field.Value) || slices.Contains(lineFields, field.Value)
+				s.Fields[field.Value] = p.field(s, field, refs, kindOfField(field.Value), required)
 			}
+		case "labels":
+			s.Labels = p.own(s, key, value, textField)
+		case "amounts":
+			s.Amounts = p.own(s, key, value, amountField)
+		case "order-id":
+			s.OrderID = p.field(s, key, value, idField, false)
+		case "by":
+			s.By = p.field(s, key, value, textField, false)
 		case "skip":
 			s.Skip = p.match(s, key, value)
 		case "only":
@@ -145,12 +154,14 @@ func (p *parser) section(name, node *yaml.Node) *Section {
 		case "deleted":
 			s.Deleted = p.match(s, key, value)
 		case "lines":
-			s.Lines = p.section(key, value)
+			s.Lines = p.section("lines", key, value)
 			s.Mentions = append(s.Mentions, Mention{"lines", []string{s.Lines.Path}, key.Line, true})
 		}
 	}
-	if problem := s.check(name.Value); problem != "" {
-		p.fail(name, name.Value+" "+problem)
+	if problem := s.check(kind); problem != "" && kind == "join" {
+		p.fail(name, "join "+name.Value+" "+problem)
+	} else if problem != "" {
+		p.fail(name, kind+" "+problem)
 	}
 	return s
 }
@@ -165,7 +176,14 @@ func (s *Section) check(kind string) (problem string) {
 	switch {
 	case kind == "lines" && s.Path == "":
 		return "needs a path"
-	case kind != "orders" && (has("cost") == has("unit-price") || has("unit-price") != has("quantity")):
+	case kind == "join" && s.Topic == "":
+		return "needs a topic"
+	case kind == "join" && (s.By == nil) == (s.OrderID == nil):
+		return "needs either order-id, the column in which its rows name their order, or by, the column in which the order names its row"
+	case kind == "join":
+	case len(s.Labels)+len(s.Amounts) > order.MaxLabels:
+		return fmt.Sprintf("can have at most %d labels and amounts", order.MaxLabels)
+	case kind != "orders" && (has("cost") == has("unit-price") || has("unit-price") && !has("quantity")):
 		return "needs either cost, or unit-price and quantity"
 	case kind == "items" && !s.Debezium && (has("updated-at") || s.Deleted != nil):
 		return "can have updated-at or deleted only under debezium: other items just accumulate"
@@ -173,69 +191,6 @@ func (s *Section) check(kind string) (problem string) {
 		return "cannot have only under debezium, since a row that stopped matching would stay: use where or skip"
 	}
 	return ""
-}
-
-func (p *parser) refs(field, node *yaml.Node) (refs []Ref) {
-	if node.Kind != yaml.MappingNode {
-		return []Ref{{Path: p.path(field, node)}}
-	}
-	known := []string{"path"}
-	switch {
-	case slices.Contains(timeFields, field.Value):
-		known = append(known, "unit", "timezone")
-	case slices.Contains(amountFields, field.Value):
-		known = append(known, "scale", "scales", "base64")
-	case strings.HasSuffix(field.Value, "-id"):
-		known = append(known, "parts", "base64")
-	}
-	var ref Ref
-	var paths []*yaml.Node
-	for key, value := range p.members(node, field.Value, known) {
-		switch key.Value {
-		case "path":
-			paths = list(value)
-		case "parts":
-			for _, part := range list(value) {
-				ref.Parts = append(ref.Parts, p.path(key, part))
-			}
-		case "scale":
-			ref.Scale = p.scale(key, value)
-		case "scales":
-			ref.Scales = map[string]int{}
-			for currency, scale := range p.members(value, "scales", nil) {
-				ref.Scales[strings.ToUpper(currency.Value)] = p.scale(key, scale)
-			}
-		case "base64":
-			ref.Base64 = scalar[bool](p, key, value)
-		case "unit":
-			if ref.Unit = scalar[string](p, key, value); units[ref.Unit] == 0 {
-				p.fail(value, "unit must be s, ms, us, ns or days")
-			}
-		case "timezone":
-			ref.Timezone = scalar[string](p, key, value)
-			if _, err := cell.Zone(ref.Timezone); err != nil {
-				p.fail(value, "timezone "+err.Error())
-			}
-		}
-	}
-	if ref.Parts != nil && paths == nil {
-		return []Ref{ref}
-	} else if paths == nil || ref.Parts != nil {
-		p.fail(node, field.Value+" needs a path, or for an id either a path or parts")
-	}
-	for _, path := range paths {
-		ref.Path = p.path(field, path)
-		refs = append(refs, ref)
-	}
-	return refs
-}
-
-func (p *parser) scale(key, node *yaml.Node) int {
-	scale := scalar[int](p, key, node)
-	if scale < 0 || scale > order.MaxFractionDigits {
-		p.fail(node, fmt.Sprintf("a scale must be from 0 to %d", order.MaxFractionDigits))
-	}
-	return scale
 }
 
 func (p *parser) match(s *Section, setting, node *yaml.Node) Match {
@@ -247,11 +202,7 @@ func (p *parser) match(s *Section, setting, node *yaml.Node) Match {
 				paths = append(paths, p.path(setting, &yaml.Node{Kind: path.Kind, Value: text, Line: path.Line}))
 			}
 		}
-		path := paths[0]
-		if len(paths) > 1 {
-			text, _ := json.Marshal(paths) // strings always marshal
-			path = string(text)
-		}
+		path := matchKey(paths)
 		for _, value := range list(values) {
 			if match[path] = append(match[path], value.Value); value.Kind != yaml.ScalarNode {
 				p.fail(value, path+" must have a value, or a list of them")

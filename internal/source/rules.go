@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ordertally/ordertally/internal/cell"
@@ -29,13 +30,34 @@ func (r Rules) topic(input int) string {
 	return "the topic"
 }
 
+// InputOf returns the place among the inputs of the topic that a table is read from.
+func (r Rules) InputOf(t Table) int {
+	switch {
+	case t.Stored == tally.Head:
+		return OrdersInput
+	case t.IsJoin():
+		return slices.Index(r.Topics, t.Topic)
+	}
+	return r.Spec.ItemsInput()
+}
+
+// TablesOf returns the tables that are read from one of the inputs.
+func (r Rules) TablesOf(input int) (tables []Table) {
+	for _, t := range r.Spec.Tables() {
+		if r.InputOf(t) == input {
+			tables = append(tables, t)
+		}
+	}
+	return tables
+}
+
 // RulesOf returns the rules of a pipeline. The URL in registry, if it has one, replaces the stored one.
 func RulesOf(names pipeline.Names, features pipeline.Features, registry plain.RegistryOptions) (rules Rules, err error) {
-	rules.Topics = names.Inputs()
-	tables, err := features.Tables()
-	if err != nil {
+	if names, err = names.With(features); err != nil {
 		return rules, err
 	}
+	rules.Topics = names.Inputs()
+	tables, _ := features.Tables() // With has checked them
 	if rules.Admission = tally.AdmissionOf(features.Currency, tables); features.Source.Text != "" {
 		if rules.Spec, err = Parse("the pipeline's source", []byte(features.Source.Text)); err != nil {
 			return rules, fmt.Errorf("%w (was it written by a newer ordertally?)", err)
@@ -44,9 +66,9 @@ func RulesOf(names pipeline.Names, features pipeline.Features, registry plain.Re
 	if rules.Zone, err = zoneOf(features.Daily); err != nil {
 		return rules, err
 	}
-	rules.Plan = tally.Plan{
-		Currency: features.Currency, Answers: features.Snapshots, LinesNeedOrder: rules.Spec.Section(false) != nil,
-		Topics: []string{tally.Head: rules.topic(OrdersInput), tally.Lines: rules.topic(rules.Spec.ItemsInput())},
+	rules.Plan = tally.Plan{Currency: features.Currency, Answers: features.Snapshots, LinesNeedOrder: rules.Spec.Section(false) != nil}
+	if err := rules.planTables(); err != nil {
+		return rules, err
 	}
 	for _, table := range tables {
 		if table.Tally == nil {
@@ -64,6 +86,36 @@ func RulesOf(names pipeline.Names, features pipeline.Features, registry plain.Re
 	return rules, err
 }
 
+// planTables tells the plan of the source's tables.
+func (r *Rules) planTables() error {
+	r.Plan.Topics = []string{tally.Head: r.topic(OrdersInput), tally.Lines: r.topic(r.Spec.ItemsInput())}
+	first := map[int]Table{}
+	for _, t := range r.Spec.Tables() {
+		input := r.InputOf(t)
+		other, shared := first[input]
+		switch {
+		case input < 0:
+			return fmt.Errorf("the pipeline's settings do not list topic %s, which join %s reads", t.Topic, t.Name)
+		case !shared && t.IsJoin() && input <= ItemsInput:
+			return fmt.Errorf("join %s cannot read topic %s, which holds the pipeline's own items", t.Name, t.Topic)
+		case !shared:
+			first[input] = t
+		case other.Debezium != t.Debezium || other.Key != t.Key:
+			return fmt.Errorf("%s and %s read one topic, so they must agree on debezium and key", other.Name, t.Name)
+		}
+		for len(r.Plan.Topics) <= int(t.Stored) {
+			r.Plan.Topics = append(r.Plan.Topics, "")
+		}
+		if t.IsJoin() {
+			r.Plan.Topics[t.Stored] = t.Topic
+		}
+		if t.Stored >= tally.FirstLookup {
+			r.Plan.Lookups = append(r.Plan.Lookups, t.Stored)
+		}
+	}
+	return nil
+}
+
 func zoneOf(name string) (zone *time.Location, err error) {
 	if name == "" {
 		return nil, nil
@@ -77,6 +129,11 @@ func zoneOf(name string) (zone *time.Location, err error) {
 func (s *Spec) Setting() *pipeline.Source {
 	items := s.Items != nil && s.ItemsInput() == ItemsInput
 	setting := &pipeline.Source{Text: s.String(), Orders: s.Orders != nil, Items: items, Rows: items && s.Items.Debezium}
+	for _, t := range s.Tables() {
+		if t.IsJoin() {
+			setting.Joins = append(setting.Joins, pipeline.Join{Name: t.Name, Topic: t.Topic, Section: t.Stored, Depth: s.Depth(t.Name), Optional: t.Optional()})
+		}
+	}
 	return setting
 }
 

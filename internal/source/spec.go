@@ -15,6 +15,8 @@ import (
 type Spec struct {
 	Orders *Section `json:"orders,omitempty"`
 	Items  *Section `json:"items,omitempty"`
+	// Joins are further tables, by the names that the paths of Orders call them.
+	Joins map[string]*Section `json:"joins,omitempty"`
 
 	Name string `json:"-"` // of the file
 }
@@ -24,15 +26,21 @@ type Section struct {
 	Topic    string           `json:"topic,omitempty"`
 	Path     string           `json:"path,omitempty"` // of the lines
 	Debezium bool             `json:"debezium,omitempty"`
-	Key      string           `json:"key,omitempty"` // "integer" for big-endian keys
-	Fields   map[string][]Ref `json:"fields"`        // of each field's, the first that is not blank counts
-	Where    Match            `json:"where,omitempty"`
-	Skip     Match            `json:"skip,omitempty"`
-	Only     Match            `json:"only,omitempty"`
-	Deleted  Match            `json:"deleted,omitempty"`
-	Lines    *Section         `json:"lines,omitempty"`
+	Key      string           `json:"key,omitempty"`    // "integer" for big-endian keys
+	Fields   map[string][]Ref `json:"fields,omitempty"` // of each field's, the first that is not blank counts
+	Labels   map[string][]Ref `json:"labels,omitempty"`
+	Amounts  map[string][]Ref `json:"amounts,omitempty"`
+	// A join has one of these: where its rows name their order, or where the order names the key of its row.
+	OrderID []Ref    `json:"order-id,omitempty"`
+	By      []Ref    `json:"by,omitempty"`
+	Where   Match    `json:"where,omitempty"`
+	Skip    Match    `json:"skip,omitempty"`
+	Only    Match    `json:"only,omitempty"`
+	Deleted Match    `json:"deleted,omitempty"`
+	Lines   *Section `json:"lines,omitempty"`
 
-	Mentions []Mention `json:"-"`
+	Mentions        []Mention `json:"-"`
+	Line, TopicLine int       `json:"-"` // of its name in the file, and of its topic's
 }
 
 // Ref is a place in a message, and how to read it.
@@ -44,6 +52,11 @@ type Ref struct {
 	Base64   bool           `json:"base64,omitempty"`
 	Unit     string         `json:"unit,omitempty"`
 	Timezone string         `json:"timezone,omitempty"`
+	// Add and Subtract, in the place of Path, are the terms of an amount. Of each term's, the first that is not blank counts.
+	Add      [][]Ref `json:"add,omitempty"`
+	Subtract [][]Ref `json:"subtract,omitempty"`
+
+	rank byte // among the tables that can give its field; 0 if only the order's own can
 }
 
 // Match is conditions, each of which holds for a message that has one of its values at its path. A condition's key is
@@ -58,12 +71,24 @@ func PathsOf(key string) (paths []string) {
 	return paths
 }
 
-// Paths returns the path, or the parts.
+// Paths returns the path, the parts, or the paths of the terms.
 func (r Ref) Paths() []string {
-	if r.Parts != nil {
+	switch {
+	case r.Parts != nil:
 		return r.Parts
+	case r.isSum():
+		return pathsOf(slices.Concat(slices.Concat(r.Add, r.Subtract)...))
 	}
 	return []string{r.Path}
+}
+
+func (r Ref) isSum() bool { return r.Add != nil || r.Subtract != nil }
+
+func pathsOf(refs []Ref) (paths []string) {
+	for _, ref := range refs {
+		paths = append(paths, ref.Paths()...)
+	}
+	return paths
 }
 
 // Mention is where the file names the paths that a setting takes its value from.

@@ -149,15 +149,6 @@ func (r *values) text(f *field, kept tally.Field) []byte {
 	return text
 }
 
-func (r *values) addText(f *field, cell tally.Field, kind textKind) {
-	if text := r.text(f, cell); len(text) > 0 {
-		normal, err := kind.normalize(text)
-		if r.fail(err); string(normal) != tally.None {
-			r.cells = r.cells.WithValue(cell, normal)
-		}
-	}
-}
-
 // textKind says how one kind of text is trimmed, normalised and bounded.
 type textKind struct {
 	mostBytes int
@@ -166,6 +157,7 @@ type textKind struct {
 
 var (
 	orderIDs  = textKind{order.MaxIDBytes, order.NormalizeID}
+	labels    = textKind{order.MaxTextBytes, order.NormalizeLabel}
 	addresses = textKind{order.MaxTextBytes, order.NormalizeAddress}
 	goodsIDs  = textKind{order.MaxTextBytes, func(text string) (string, error) {
 		item, err := order.Item{OrderID: "any", GoodsID: text}.Normalize()

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ordertally/ordertally/internal/pipeline"
-	"github.com/ordertally/ordertally/internal/source"
 	"github.com/ordertally/ordertally/internal/testkit/cases"
 )
 
@@ -39,15 +37,7 @@ func modelOfCase(t *testing.T, c *cases.Case, file string, seed uint64) *model {
 	features := withSource(c.Text(file))
 	features.Daily = c.Zone()
 	m := newModel(t, seed, []int{1, 2, 3, 7}[seed%4], features)
-	spec, err := source.Parse(file, []byte(features.Source.Text))
-	if err != nil {
-		t.Fatal(err)
-	}
-	names, err := spec.Names(pipeline.Names{Prefix: "p"})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for input, topic := range names.Inputs() {
+	for input, topic := range m.inputs {
 		unread := make([][]cases.Message, cases.Partitions)
 		for _, message := range c.Topics[topic] {
 			unread[message.Partition] = append(unread[message.Partition], message)

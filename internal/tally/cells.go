@@ -1,6 +1,8 @@
 package tally
 
 import (
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/ordertally/ordertally/internal/wire"
@@ -25,6 +27,8 @@ const (
 	rankMark = 0x80
 	// leftOut is the rank of a cell that stands for a value which the upstream did not send, since it is as before.
 	leftOut = 0x7f
+	// MaxRank is the highest rank of a value.
+	MaxRank = leftOut - 1
 )
 
 // Is reports whether the cell is of a field.
@@ -118,10 +122,7 @@ func (c Cells) whole(mayHaveLines bool) bool {
 
 // With appends a cell.
 func (c Cells) With(cell Cell) Cells {
-	if cell.Rank > 0 {
-		c = append(c, rankMark+cell.Rank)
-	}
-	return wire.AppendText(append(c, cell.Field...), cell.Value)
+	return wire.AppendText(append(c.WithRank(cell.Rank), cell.Field...), cell.Value)
 }
 
 func with[T string | []byte](c Cells, field Field, value T) Cells {
@@ -148,6 +149,24 @@ func (c Cells) WithAmount(field Field, a order.Amount) Cells {
 	value, _ := a.AppendBinary(room[:0]) // never fails
 	return with(c, field, value)
 }
+
+// WithRank appends the rank of the cell that the caller appends next. A rank of 0 is none.
+func (c Cells) WithRank(rank byte) Cells {
+	if rank == 0 {
+		return c
+	}
+	return append(c, rankMark+rank)
+}
+
+// WithRanked is WithAmount with a rank. An amount that has one is kept even if it is 0, since that is not blank.
+func (c Cells) WithRanked(field Field, rank byte, a order.Amount) Cells {
+	if rank > 0 && a.IsZero() {
+		return with(c.WithRank(rank), field, zero)
+	}
+	return c.WithRank(rank).WithAmount(field, a)
+}
+
+var zero, _ = order.Amount{}.AppendBinary(nil)
 
 // WithTime appends a field's time, unless it is zero.
 func (c Cells) WithTime(field Field, t time.Time) Cells {
@@ -211,4 +230,25 @@ func (c Cells) WithItem(line order.Line, currency string) Cells {
 func (c Cells) WithLine(line order.Line) Cells {
 	var room [96]byte
 	return with(c, Line, []byte(Cells(room[:0]).WithItem(line, "")))
+}
+
+// String names each value, for a person.
+func (c Cells) String() string {
+	var parts []string
+	for cell := range c.All {
+		switch field := Field(cell.Field); {
+		case field.IsCondition() && string(cell.Value) == Excludes:
+			parts = append(parts, "keeps the order from counting")
+		case field[0] == kindReference:
+			parts = append(parts, "names row "+strings.Join(KeyValues(cell.Value), "/"))
+		case field.Name() == "" || cell.LeftOut():
+		case field.HoldsAmount():
+			parts = append(parts, field.Name()+" "+amountOf(cell.Value).String())
+		case field == CreatedAt:
+			parts = append(parts, field.Name()+" "+timeOf(cell.Value).UTC().Format(time.RFC3339))
+		default:
+			parts = append(parts, fmt.Sprintf("%s %q", field.Name(), cell.Value))
+		}
+	}
+	return strings.Join(parts, ", ")
 }

@@ -102,10 +102,10 @@ func TestLostOrRepeatedForwardsAreNoticed(t *testing.T) {
 		for n := range 20 {
 			m.send(orders, 0, nil, fmt.Appendf(nil, `{"orderId":%d,"total":%d,"address":"a"}`, n, i))
 		}
-		for len(m.queues[1][shuffle]) == 0 {
+		for len(m.queues[1][m.shuffle()]) == 0 {
 			m.step(0)
 		}
-		steps[i], m.queues[1][shuffle] = m.queues[1][shuffle], nil
+		steps[i], m.queues[1][m.shuffle()] = m.queues[1][m.shuffle()], nil
 	}
 	if err := tally.Delivered(m.relays(), 1, m.carried[1].Relay); !errors.Is(err, tally.ErrDamaged) {
 		t.Errorf("nothing arrived, but the audit gives %v", err)
@@ -114,7 +114,7 @@ func TestLostOrRepeatedForwardsAreNoticed(t *testing.T) {
 		m.fold.Reset(m.config(1))
 		var err error
 		for _, q := range arrived {
-			err = cmp.Or(err, m.take(shuffle, q))
+			err = cmp.Or(err, m.take(m.shuffle(), q))
 		}
 		if !errors.Is(err, tally.ErrDamaged) {
 			t.Errorf("a step was %s: %v", name, err)

@@ -18,19 +18,20 @@ type Counts struct {
 	Dead     int64 `json:"dead"`     // messages written to the dead letters
 
 	Unmatched int64 `json:"unmatched,omitempty"` // deletes of an order that was never seen
+	Joined    int64 `json:"joined,omitempty"`    // messages read from the topics that only joins read
 }
 
 // Add returns the sum of both counts.
 func (c Counts) Add(d Counts) Counts {
 	return Counts{
 		c.Orders + d.Orders, c.Items + d.Items, c.Replaced + d.Replaced, c.Deleted + d.Deleted,
-		c.Stale + d.Stale, c.Strays + d.Strays, c.Dead + d.Dead, c.Unmatched + d.Unmatched,
+		c.Stale + d.Stale, c.Strays + d.Strays, c.Dead + d.Dead, c.Unmatched + d.Unmatched, c.Joined + d.Joined,
 	}
 }
 
 // Since returns what was counted after d.
 func (c Counts) Since(d Counts) Counts {
-	return c.Add(Counts{-d.Orders, -d.Items, -d.Replaced, -d.Deleted, -d.Stale, -d.Strays, -d.Dead, -d.Unmatched})
+	return c.Add(Counts{-d.Orders, -d.Items, -d.Replaced, -d.Deleted, -d.Stale, -d.Strays, -d.Dead, -d.Unmatched, -d.Joined})
 }
 
 // Keys says how many keys each table has, by Table.Counted. A restore must arrive at the same numbers.

@@ -43,10 +43,21 @@ type dimension struct {
 const None = "(none)"
 
 var (
-	textFields   = map[string]Field{"address": Address, "currency": Currency}
-	amountFields = map[string]Field{"total": Total, "paid": Paid, "refund": Refund}
+	textFields   = map[string]Field{"address": Address, "currency": Currency, "goods-id": GoodsID}
+	amountFields = map[string]Field{"total": Total, "paid": Paid, "refund": Refund, "cost": Cost, "quantity": Quantity}
 	legalName    = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,47}$`)
 )
+
+// CheckOwnName refuses a name that a label or an amount of the user's own cannot have.
+func CheckOwnName(name string) error {
+	switch {
+	case !legalName.MatchString(name):
+		return fmt.Errorf("%.60q cannot name a label or an amount: use up to 48 small letters, digits, '-' and '_', with a letter first", name)
+	case textFields[name] != "" || amountFields[name] != "" || periods[name] != nil || name == "orders" || name == "lines":
+		return fmt.Errorf("%s cannot name a label or an amount, since it is a column that every pipeline has", name)
+	}
+	return nil
+}
 
 // TextField returns the field that a name in By stands for, unless that is a period.
 func TextField(name string) Field { return cmp.Or(textFields[name], Label(name)) }

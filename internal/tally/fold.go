@@ -32,7 +32,9 @@ type Plan struct {
 	// LinesNeedOrder says that an order's lines count only while the order does.
 	LinesNeedOrder bool
 	// Topics names the topic of each section that reads a database's log.
-	Topics  []string
+	Topics []string
+	// Lookups lists their sections, each after the one whose row names its key.
+	Lookups []Section
 	Answers lifecycle.Answers
 }
 
@@ -47,6 +49,7 @@ type Carried struct {
 	Keys           Keys           `json:"keys"`
 	Relay          Relay          `json:"relay,omitzero"`
 	CurrencyOrders CurrencyOrders `json:"currencyOrders,omitempty"`
+	Found          Found          `json:"found,omitempty"`
 	// HoldsLines says that some order's record has held a line. Until then an item needs no look at its order.
 	HoldsLines bool `json:"holdsLines,omitempty"`
 	// Seeding says that the shard has yet to receive the last of a backup. It must read no input until then.
@@ -63,8 +66,14 @@ func (c Carried) After(step *Changes) Carried {
 
 // HasWork reports whether a step would change something even with no message to read.
 func (c Carried) HasWork(plan Plan) bool {
-	return !c.Seeding && (c.Lifecycle.Scan != nil || c.Lifecycle.Answered(plan.Answers))
+	return !c.Seeding && (c.FansOut() || c.Lifecycle.Scan != nil || c.Lifecycle.Answered(plan.Answers))
 }
+
+// Busy reports whether the results have yet to show something that the shard has already read.
+func (c Carried) Busy() bool { return c.FansOut() || c.Lifecycle.Busy() }
+
+// FansOut reports whether some orders have yet to be told of a change to a row that they name.
+func (c Carried) FansOut() bool { return c.Keys[FanOuts.Counted] > 0 }
 
 // Config says which shard of which pipeline folds.
 type Config struct {
@@ -73,6 +82,8 @@ type Config struct {
 	Carried
 	// ReachedEnds says that the shard has read as far as Lifecycle.Awaited asks.
 	ReachedEnds bool
+	// Budget is about how many bytes the step may add by itself, for work that goes on over many steps.
+	Budget int
 	// KeylessOrders says that some orders were stored without the keys of their rows.
 	KeylessOrders bool
 }
@@ -97,6 +108,8 @@ type Fold struct {
 	deltas                []deltas       // for each tally
 	bytes                 int
 	bundles               [][]byte   // for each shard, the forwards that have yet to fill a record
+	fannedOut             int        // bytes
+	found                 Found      // what the step adds
 	gained                [256]int64 // how many keys each table has gained
 	empty                 [256]bool  // which tables had none
 
@@ -106,14 +119,15 @@ type Fold struct {
 	lines                                                     []line
 	sums                                                      []sum
 	values                                                    [][]byte
-	costCells                                                 Cells
+	asked                                                     []subscription
+	before, after, costCells                                  Cells
 	window, key, period, offsets, stored, storedCost, scratch []byte
 }
 
 // Reset begins a step.
 func (f *Fold) Reset(config Config) {
 	f.config, f.currency, f.bytes, f.gained = config, append([]byte(nil), config.Currency...), 0, [256]int64{}
-	f.stopped = nil
+	f.stopped, f.fannedOut, f.found = nil, 0, Found{}
 	f.scratch = slices.Grow(f.scratch[:0], 4<<10) // room for nearly any value
 	f.rows.Reset()
 	f.parts.Reset()
@@ -141,6 +155,9 @@ func (f *Fold) Reset(config Config) {
 
 // messageCost stands for what a message adds to a commit besides its key and value.
 const messageCost = 48
+
+// recordCost stands for the order's record, which a small joined row has written again.
+const recordCost = 160
 
 // Bytes estimates the size of what the step's messages will write. Most of an upstream message is not kept.
 func (f *Fold) Bytes() int { return f.bytes }
@@ -238,6 +255,7 @@ func (f *Fold) Shuffled(key, value []byte) error {
 	if err := row.Decode(key, value); err != nil {
 		return err
 	} else if kind == kindPart {
+		f.bytes += flagIf(row.Section >= FirstJoin, recordCost)
 		keysort.Add(&f.parts, 0, "", key, value)
 	} else {
 		f.keepKeyed(key, row.Section, value)
@@ -248,7 +266,7 @@ func (f *Fold) Shuffled(key, value []byte) error {
 // Recount puts a stored order into the tallies, which must not have it yet. The value is one of Orders.
 func (f *Fold) Recount(id, value []byte) error {
 	o, err := decodeRecord(id, value, f.order.parts[:0])
-	if cells, counts := o.counted(); counts && err == nil {
+	if cells, counts := o.counted(&f.after); counts && err == nil {
 		f.count(&o, cells, +1)
 	}
 	f.bytes += messageCost + len(value)
@@ -263,6 +281,9 @@ func (f *Fold) Finish(state State) (*Changes, error) {
 	if err := f.followTables(); err != nil {
 		return nil, err
 	}
+	if err := f.resumeFanOuts(); err != nil {
+		return nil, err
+	}
 	if err := f.eachKey(&f.rows, f.finishRow); err != nil {
 		return nil, err
 	}
@@ -273,6 +294,7 @@ func (f *Fold) Finish(state State) (*Changes, error) {
 		return nil, f.stopped
 	}
 	f.noteCurrencies()
+	f.changes.Found = f.config.Found.Add(f.found)
 	for _, delta := range f.received.All() {
 		if err := f.takeDelta(delta.Key, &wire.Reader{Rest: delta.Value}); err != nil {
 			return nil, err

@@ -105,13 +105,9 @@ func lastCurrency(parts []Row, row *Row) int {
 	return last
 }
 
-// linesOf appends the lines of an order that count. Its own lines and its keyed lines are in its currency unless they
+// linesOf appends the lines of an order with those cells. Its own lines and its keyed lines are in its currency unless they
 // name another.
-func (f *Fold) linesOf(lines []line, o *record) (_ []line, currency []byte) {
-	cells, counts := o.counted()
-	if !counts && f.config.LinesNeedOrder {
-		return lines, nil
-	}
+func linesOf(lines []line, o *record, cells Cells) (_ []line, currency []byte) {
 	currency = cells.Get(Currency)
 	var cell Cell
 	for len(cells) > 0 {
@@ -121,7 +117,7 @@ func (f *Fold) linesOf(lines []line, o *record) (_ []line, currency []byte) {
 		}
 	}
 	for i := range o.parts {
-		if part := &o.parts[i]; (part.Section == Items || part.Section == Lines) && !part.Deleted {
+		if part := &o.parts[i]; part.isLine() && !part.Deleted {
 			l := lineOf(part.Cells)
 			if l.currency == nil && part.Section == Lines {
 				l.currency = currency
@@ -136,8 +132,8 @@ func (f *Fold) linesOf(lines []line, o *record) (_ []line, currency []byte) {
 //
 // Costs are compared within one currency: the order's if a line is in it, and otherwise the first that a line names. An
 // item that names none is taken to be in that one.
-func (f *Fold) appendMaxCost(dst []byte, o *record) []byte {
-	lines, ordered := f.linesOf(f.lines[:0], o)
+func (f *Fold) appendMaxCost(dst []byte, o *record, cells Cells) []byte {
+	lines, ordered := linesOf(f.lines[:0], o, cells)
 	if f.lines = lines; len(lines) == 0 {
 		return nil
 	}

@@ -3,12 +3,12 @@ package tally_test
 import (
 	"bytes"
 	"encoding/json"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/ordertally/ordertally/internal/inmemory"
 	"github.com/ordertally/ordertally/internal/lifecycle"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
@@ -17,23 +17,7 @@ import (
 	"github.com/ordertally/ordertally/internal/testkit/oracle"
 )
 
-// memory is a shard's state.
-type memory map[tally.TableID]map[string][]byte
-
-func (m memory) Get(table tally.TableID, key []byte) ([]byte, error) {
-	return m[table][string(key)], nil
-}
-
-func (m memory) Scan(table tally.TableID, from []byte, visit func(key, value []byte) bool) error {
-	for _, key := range slices.Sorted(maps.Keys(m[table])) {
-		if key >= string(from) && !visit([]byte(key), m[table][key]) {
-			break
-		}
-	}
-	return nil
-}
-
-const orders, items, shuffle = source.OrdersInput, source.ItemsInput, 2
+const orders, items = source.OrdersInput, source.ItemsInput
 
 type queued struct {
 	tally.Message
@@ -48,43 +32,51 @@ type model struct {
 	plan    tally.Plan
 	reader  *source.Reader
 	fold    tally.Fold
-	states  []memory
+	states  []inmemory.State
 	carried []tally.Carried
-	queues  [][3][]queued // by shard and topic
+	inputs  []string
+	queues  [][][]queued // by shard and input, and then the shuffle topic
+	budget  int
 
 	strict  bool // no message may be a dead letter
 	awaited []awaited
 	stopped error
 
-	digest  tally.Digest
-	counts  tally.Counts
-	rejects []tally.Reject
-	written int // bytes of state
+	digest             tally.Digest
+	counts             tally.Counts
+	rejects            []tally.Reject
+	written, forwarded int // bytes
 }
 
 func newModel(t *testing.T, seed uint64, shards int, features pipeline.Features) *model {
-	rules, err := source.RulesOf(pipeline.Names{Prefix: "p"}, features, plain.RegistryOptions{})
+	spec, _ := source.Parse("source.yaml", []byte(features.Source.Text)) // nil if there is none
+	names, _ := spec.Names(pipeline.Names{Prefix: "p"})
+	rules, err := source.RulesOf(names, features, plain.RegistryOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	m := &model{
 		t: t, random: rand.New(rand.NewPCG(seed, 0)), plan: rules.Plan, reader: source.NewReader(rules),
-		queues: make([][3][]queued, shards), carried: make([]tally.Carried, shards), awaited: make([]awaited, shards), strict: true,
+		inputs: rules.Topics, budget: 1 << (8 + 4*(seed%4)), carried: make([]tally.Carried, shards), awaited: make([]awaited, shards), strict: true,
 	}
 	m.tables, _ = features.Tables() // RulesOf has checked them
 	for range shards {
-		state := memory{}
-		for _, table := range m.tables {
-			state[table.ID] = map[string][]byte{}
-		}
-		m.states = append(m.states, state)
+		m.states, m.queues = append(m.states, inmemory.State{}), append(m.queues, make([][]queued, m.shuffle()+1))
 	}
 	return m
 }
 
 func withSource(file string) pipeline.Features {
-	return pipeline.Features{Source: pipeline.Source{Text: file}}
+	spec, err := source.Parse("source.yaml", []byte(file))
+	if file == "" {
+		return pipeline.Features{}
+	} else if err != nil {
+		panic(err)
+	}
+	return pipeline.Features{Source: *spec.Setting()}
 }
+
+func (m *model) shuffle() int { return len(m.inputs) }
 
 func (m *model) send(topic int, partition int32, key, value []byte) {
 	queue := &m.queues[int(partition)%len(m.queues)][topic]
@@ -100,7 +92,7 @@ func (m *model) drain() {
 }
 
 func (m *model) take(topic int, q queued) error {
-	if topic == shuffle {
+	if topic == m.shuffle() {
 		return m.fold.Shuffled(q.Key, q.Value)
 	}
 	read, err := m.reader.Read(m.t.Context(), &tally.Origin{Input: topic, Partition: q.partition, Key: q.Key, Value: q.Value}, time.Time{})
@@ -113,20 +105,25 @@ func (m *model) take(topic int, q queued) error {
 func (m *model) config(shard int) tally.Config {
 	a := &m.awaited[shard]
 	if rounds := m.carried[shard].Lifecycle.Awaited(); rounds != a.rounds {
-		*a = awaited{rounds, [2]int{len(m.queues[shard][orders]), len(m.queues[shard][items])}}
+		*a = awaited{rounds: rounds}
+		for input := range m.inputs {
+			a.unread[input] = len(m.queues[shard][input])
+		}
 	}
-	reached := a.rounds != "" && max(a.unread[orders], a.unread[items]) <= 0
-	return tally.Config{Shard: int32(shard), Shards: int32(len(m.states)), Plan: m.plan, Carried: m.carried[shard], ReachedEnds: reached}
+	reached := a.rounds != "" && slices.Max(a.unread[:]) <= 0
+	return tally.Config{Shard: int32(shard), Shards: int32(len(m.states)), Plan: m.plan, Carried: m.carried[shard], ReachedEnds: reached, Budget: m.budget}
 }
 
 // awaited is how many messages of each input a shard must read before it has all of a snapshot.
 type awaited struct {
 	rounds string
-	unread [2]int
+	unread [8]int
 }
 
 func (m *model) idle() bool {
-	return m.stopped != nil || !slices.ContainsFunc(m.queues, func(q [3][]queued) bool { return len(q[0])+len(q[1])+len(q[2]) > 0 }) &&
+	return m.stopped != nil || !slices.ContainsFunc(m.queues, func(queues [][]queued) bool {
+		return slices.ContainsFunc(queues, func(q []queued) bool { return len(q) > 0 })
+	}) &&
 		!slices.ContainsFunc(m.carried, func(c tally.Carried) bool { return c.Lifecycle.Busy() || c.HasWork(m.plan) })
 }
 
@@ -144,7 +141,7 @@ func (m *model) troubles() []string {
 
 func (m *model) step(shard int) {
 	m.fold.Reset(m.config(shard))
-	for _, topic := range m.random.Perm(3) {
+	for _, topic := range m.random.Perm(m.shuffle() + 1) {
 		queue := m.queues[shard][topic]
 		n := min(len(queue), m.random.IntN(1<<m.random.IntN(9)+1))
 		for _, message := range queue[:n] {
@@ -155,7 +152,7 @@ func (m *model) step(shard int) {
 				m.t.Fatalf("%s was refused: %v", message.Value, err)
 			}
 		}
-		if m.queues[shard][topic] = queue[n:]; topic != shuffle {
+		if m.queues[shard][topic] = queue[n:]; topic != m.shuffle() {
 			m.awaited[shard].unread[topic] -= n
 		}
 	}
@@ -171,13 +168,12 @@ func (m *model) step(shard int) {
 		if err := table.Check(key, w.Value); err != nil {
 			m.t.Fatalf("a restore would refuse %q: %v", w.Value, err)
 		}
-		if delete(m.states[shard][table.ID], string(key)); w.Value != nil {
-			m.states[shard][table.ID][string(key)] = bytes.Clone(w.Value)
-		}
 		m.written += len(w.Key) + len(w.Value)
 	}
+	m.states[shard].Apply(changes)
 	for home, w := range changes.Forwards() {
-		m.send(shuffle, home, w.Key, w.Value)
+		m.send(m.shuffle(), home, w.Key, w.Value)
+		m.forwarded += len(w.Value)
 	}
 	m.counts, m.rejects = m.counts.Add(changes.Counts), append(m.rejects, changes.Rejects...)
 	// What is carried goes through JSON, as it does when another aggregator takes the shard.

@@ -24,7 +24,7 @@ func (f *Fold) finishOrder(id []byte, messages [][]byte) error {
 		row := &incoming[len(incoming)-1]
 		row.readTrusted(message)
 		onlyItems = onlyItems && row.Section == Items
-		anyLines = anyLines || row.Section != Head || row.Cells.Has(Line)
+		anyLines = anyLines || row.isLine() || row.Cells.Has(Line)
 	}
 	f.incoming = incoming
 
@@ -45,11 +45,19 @@ func (f *Fold) finishOrder(id []byte, messages [][]byte) error {
 		}
 	}
 
-	before, counted := o.counted()
+	before, counted := o.counted(&f.before)
+	if counted {
+		f.noteFound(o, -1)
+	}
 	if err := f.apply(o, incoming); err != nil {
 		return err
 	}
-	if after, counts := o.counted(); counted != counts || !bytes.Equal(before, after) {
+	f.subscribe(o)
+	after, counts := o.counted(&f.after)
+	if counts {
+		f.noteFound(o, +1)
+	}
+	if counted != counts || !bytes.Equal(before, after) {
 		if counted {
 			f.count(o, before, -1)
 		}
@@ -65,8 +73,13 @@ func (f *Fold) finishOrder(id []byte, messages [][]byte) error {
 				return err
 			}
 			loaded = true
+			after, counts = o.counted(&f.after)
 		}
-		f.write(MaxCost, id, f.storedCost, f.appendMaxCost(f.scratch[:0], o))
+		var cost []byte
+		if counts || !f.config.LinesNeedOrder {
+			cost = f.appendMaxCost(f.scratch[:0], o, after)
+		}
+		f.write(MaxCost, id, f.storedCost, cost)
 		if f.costSaysAll(o) {
 			o.parts = o.parts[:len(o.parts)-1]
 		}
@@ -120,11 +133,13 @@ func (f *Fold) apply(o *record, incoming []Row) error {
 		o.parts = slices.Delete(o.parts, 0, 1)
 	}
 	for i := range incoming {
-		switch row := &incoming[i]; row.Section {
-		case Head:
+		switch row := &incoming[i]; {
+		case row.Section == Head:
 			f.applyHead(o, row)
-		case Items:
+		case row.Section == Items:
 			f.applyItem(o, row)
+		case row.Section >= FirstLookup:
+			applyAnswer(o, row)
 		default:
 			keyed = append(keyed, *row)
 		}

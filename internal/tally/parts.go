@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// A record holds its keyed parts itself while they are few. Beyond that each has a key of its own in Parts, and the
-// record keeps copies of only those that decide a result: the dearest line in each currency. So a change to one part
-// writes the same amount however many the order has.
+// A record holds its keyed parts, the lines and the rows that name the order, itself while they are few. Beyond that each
+// has a key of its own in Parts, and the record keeps only a summary. So a change to one part writes the same amount
+// however many the order has.
 const (
 	mostHeldParts = 16
 	mostHeldBytes = 16 << 10
@@ -20,23 +20,29 @@ func appendPartKey(dst, id []byte, part *Row) []byte {
 	return append(append(append(dst, id...), idEnd, byte(part.Section)), part.Key...)
 }
 
+// keyed returns where the record's keyed parts, or their summary, begin and end.
+func (o *record) keyed() (start, end int) {
+	_, start = o.section(Lines)
+	_, end = o.section(FirstLookup)
+	return start, end
+}
+
 // applyKeyed sets and deletes keyed parts. The changes are sorted, and there is one for each key.
 func (f *Fold) applyKeyed(o *record, changes []Row) error {
 	if o.apart > 0 {
 		return f.applyApart(o, changes)
+	} else if len(changes) > 2*mostHeldParts { // they would only be moved again
+		return f.moveApart(o, changes)
 	}
 	for i := range changes {
-		if len(o.parts) > 2*mostHeldParts { // the rest would only be moved again
-			return f.moveApart(o, changes[i:])
-		}
 		o.parts = put(o.parts, &changes[i])
 	}
-	_, start := o.section(Lines)
+	start, end := o.keyed()
 	size := 0
-	for _, part := range o.parts[start:] {
-		size += len(part.Key) + len(part.Cells)
+	for i := start; i < end; i++ {
+		size += len(o.parts[i].Key) + len(o.parts[i].Cells)
 	}
-	if len(o.parts)-start > mostHeldParts || size > mostHeldBytes {
+	if end-start > mostHeldParts || size > mostHeldBytes {
 		return f.moveApart(o, nil)
 	}
 	return nil
@@ -44,14 +50,14 @@ func (f *Fold) applyKeyed(o *record, changes []Row) error {
 
 // moveApart moves the record's keyed parts to Parts, with further changes to them.
 func (f *Fold) moveApart(o *record, changes []Row) error {
-	_, start := o.section(Lines)
-	changes = lastOfEach(slices.Concat(o.parts[start:], changes))
-	o.parts = o.parts[:start]
+	start, end := o.keyed()
+	changes = lastOfEach(slices.Concat(o.parts[start:end], changes))
+	o.parts = slices.Delete(o.parts, start, end)
 	return f.applyApart(o, changes)
 }
 
 func (f *Fold) applyApart(o *record, changes []Row) error {
-	copyChanged := false
+	known := true // the summary of the parts that stay
 	for i := range changes {
 		part := &changes[i]
 		f.key = appendPartKey(f.key[:0], o.id, part)
@@ -59,43 +65,44 @@ func (f *Fold) applyApart(o *record, changes []Row) error {
 		if err != nil {
 			return err
 		}
+		if stored != nil && known {
+			var old Row
+			old.readTrusted(stored)
+			o.parts, known = f.withdraw(o.parts, &old, part)
+		}
 		var value []byte
 		if !part.Deleted {
 			value = part.AppendPart(f.scratch[:0])
 		}
 		o.apart += int64(min(len(value), 1) - min(len(stored), 1))
 		f.write(Parts, f.key, stored, value)
-		_, copied := find(o.parts, part)
-		copyChanged = copyChanged || copied
 	}
-	if copyChanged {
-		if err := f.copyAgain(o, changes); err != nil {
+	if !known {
+		start, end := o.keyed()
+		o.parts = slices.Delete(o.parts, start, end)
+		if err := f.eachApart(o, changes, func(part *Row) { o.parts = f.summarize(o.parts, part) }); err != nil {
 			return err
 		}
 	}
 	for i := range changes {
 		if !changes[i].Deleted {
-			o.parts = f.keepIfDearest(o.parts, &changes[i])
+			o.parts = f.summarize(o.parts, &changes[i])
 		}
 	}
 	return nil
 }
 
-// copyAgain chooses the record's copies anew, from the stored parts that this step has not changed.
-func (f *Fold) copyAgain(o *record, changes []Row) error {
-	_, start := o.section(Lines)
-	o.parts = o.parts[:start]
+// eachApart visits the order's parts in Parts, but for those that this step changes. A part is valid only during its visit.
+func (f *Fold) eachApart(o *record, changes []Row, visit func(*Row)) error {
 	prefix := append(bytes.Clone(o.id), idEnd)
+	var part Row
 	return f.state.Scan(Parts.ID, prefix, func(key, value []byte) bool {
 		if !bytes.HasPrefix(key, prefix) {
 			return false
 		}
-		var part Row
 		part.readTrusted(value)
-		_, changed := slices.BinarySearchFunc(changes, &part, func(a Row, b *Row) int { return compareParts(&a, b) })
-		if !changed && f.rival(o.parts, &part) >= 0 {
-			part.readTrusted(bytes.Clone(value)) // the value is valid only during this call
-			o.parts = f.keepIfDearest(o.parts, &part)
+		if _, changed := slices.BinarySearchFunc(changes, &part, func(a Row, b *Row) int { return compareParts(&a, b) }); !changed {
+			visit(&part)
 		}
 		return true
 	})

@@ -118,18 +118,10 @@ func (o *record) clashes() bool {
 	return len(heads) > 2 || len(heads) == 2 && heads[0].Counts()
 }
 
-// counted returns the order's cells, if it counts.
-func (o *record) counted() (cells Cells, counts bool) {
-	if head := o.head(); head != nil && head.Counts() {
-		return head.Cells, true
-	}
-	return nil, false
-}
-
 // holdsLines reports whether the record has anything that max cost depends on.
 func (o *record) holdsLines() bool {
 	for i := range o.parts {
-		if o.parts[i].Section != Head || o.parts[i].Cells.Has(Line) {
+		if part := &o.parts[i]; part.isLine() || part.Section == Head && part.Cells.Has(Line) {
 			return true
 		}
 	}

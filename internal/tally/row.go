@@ -14,13 +14,15 @@ import (
 const Format = 3
 
 const (
-	kindPart    = 'p' // a Row on its way to its order, keyed by the order id; also a value of Parts
-	kindRow     = 'r' // a Row on its way to the home of its own key; also a value of Rows
-	kindOrder   = 'o' // a value of Orders
-	kindDelta   = 's' // a change to a tally, keyed by its group
-	kindReport  = 't' // what one shard tells all about a truncate or a snapshot
-	kindBundle  = 'b' // several forwards in one record
-	kindReceipt = 'q' // the end of a step's forwards
+	kindPart       = 'p' // a Row on its way to its order, keyed by the order id; also a value of Parts
+	kindRow        = 'r' // a Row on its way to the home of its own key; also a value of Rows
+	kindOrder      = 'o' // a value of Orders
+	kindDelta      = 's' // a change to a tally, keyed by its group
+	kindReport     = 't' // what one shard tells all about a truncate or a snapshot
+	kindSubscriber = 'u' // a value of Subscribers
+	kindFanOut     = 'f' // a value of FanOuts
+	kindBundle     = 'b' // several forwards in one record
+	kindReceipt    = 'q' // the end of a step's forwards
 )
 
 var (
@@ -55,7 +57,14 @@ const (
 	Head  Section = iota // a version of the order itself
 	Items                // a line with no key: such lines accumulate, and only the dearest is kept
 	Lines                // a line with a key, which later rows with that key replace or delete
+	// FirstJoin is the section of the first join whose rows name their order. The others follow it.
+	FirstJoin
+	// FirstLookup is likewise for the joins whose rows the order names.
+	FirstLookup Section = 64
 )
+
+// MaxJoins is how many joins of both kinds a pipeline may have.
+const MaxJoins = 16
 
 // Row is what one message says about one order. Inside the order's record it is called a part.
 type Row struct {
@@ -80,6 +89,11 @@ type Row struct {
 	Inserted bool
 	// Loans lists the fields that were left out, for which a version in another partition may yet give better values.
 	Loans []Loan
+
+	// Subscription says that this is no version of a row: the order begins to follow the row, or with Deleted ends that.
+	Subscription bool
+	// Subscribers is, in Rows, how many orders follow the row.
+	Subscribers int64
 
 	// Origin is the message. A row has it only while some of its cells are left out: if its home has no earlier version
 	// to take them from, the message becomes a dead letter there.
@@ -114,6 +128,8 @@ const (
 	hasPosition
 	isInserted
 	hasLoans
+	isSubscription
+	hasSubscribers
 	allFlags = 1<<iota - 1
 )
 
@@ -138,7 +154,8 @@ func (r *Row) append(dst, key, orderID []byte) []byte {
 	flags := flagIf(r.Deleted, isDeleted) | flagIf(!r.UpdatedAt.IsZero(), hasUpdatedAt) | flagIf(r.Logged, isLogged) |
 		flagIf(len(key) > 0, hasKey) | flagIf(len(orderID) > 0, hasOrderID) | flagIf(r.Replaces, isReplacing) |
 		flagIf(r.Repeated, isRepeated) | flagIf(r.Origin != nil, hasOrigin) | flagIf(!r.Position.IsZero(), hasPosition) |
-		flagIf(r.Inserted, isInserted) | flagIf(len(r.Loans) > 0, hasLoans)
+		flagIf(r.Inserted, isInserted) | flagIf(len(r.Loans) > 0, hasLoans) | flagIf(r.Subscription, isSubscription) |
+		flagIf(r.Subscribers != 0, hasSubscribers)
 	dst = wire.AppendNumber(append(dst, byte(r.Section)), flags)
 	if flags&hasUpdatedAt != 0 {
 		dst = wire.AppendTime(dst, r.UpdatedAt)
@@ -161,6 +178,9 @@ func (r *Row) append(dst, key, orderID []byte) []byte {
 	for i, loan := range r.Loans {
 		more := i < len(r.Loans)-1
 		dst = loan.From.Append(wire.AppendText(append(dst, byte(flagIf(more, 1)), byte(flagIf(loan.Lacking, 1))), string(loan.Field)))
+	}
+	if r.Subscribers != 0 {
+		dst = wire.AppendNumber(dst, r.Subscribers)
 	}
 	return wire.AppendText(dst, []byte(r.Cells))
 }
@@ -206,7 +226,10 @@ func (r *Row) read(from *wire.Reader) {
 		loan.From.Read(from)
 		r.Loans = append(r.Loans, loan)
 	}
-	r.Inserted, r.Cells = flags&isInserted != 0, from.Text()
+	if flags&hasSubscribers != 0 {
+		r.Subscribers = from.Number()
+	}
+	r.Inserted, r.Subscription, r.Cells = flags&isInserted != 0, flags&isSubscription != 0, from.Text()
 }
 
 // readTrusted reads a message that this step has written or checked, or a value of the local store.
@@ -235,6 +258,9 @@ func (r *Row) Decode(key, message []byte) error {
 
 // Counts reports whether the row is whole, and neither deleted nor skipped.
 func (r *Row) Counts() bool { return !r.Deleted && !r.lacking() && !r.Cells.Has(Skip) }
+
+// isLine reports whether the row is a line, and not the order or one of its joined rows.
+func (r *Row) isLine() bool { return r.Section == Items || r.Section == Lines }
 
 // remembered reports whether the state keeps the row. A deleted one stays if it has a time or a place in a log, so
 // that an older version cannot bring it back.

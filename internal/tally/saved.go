@@ -29,8 +29,17 @@ func SaveOrder(stored, cost []byte, save func(message []byte)) (err error) {
 	return nil
 }
 
-// SaveRow returns the key of the message for a value of Rows. The value itself is the message.
-func SaveRow(key []byte) []byte { return key[:len(key)-1] }
+// SaveRow passes on the key and the message for a value of Rows, unless only its subscribers keep it there. Those
+// subscribe again by themselves.
+func SaveRow(key, stored []byte, save func(key, message []byte)) error {
+	var row Row
+	err := row.Decode(key, stored)
+	if row.Subscribers = 0; err == nil && row.remembered() {
+		var message [256]byte
+		save(key[:len(key)-1], row.AppendKeyed(message[:0]))
+	}
+	return err
+}
 
 // Seeded returns the message that ends a shard's part of a backup, and what the shard carries while it waits for it.
 func Seeded(shard, shards int32) ([]byte, Carried) {

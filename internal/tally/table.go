@@ -55,8 +55,12 @@ var (
 	Rows = &Table{ID: 4, Topic: "state", Prefix: "\xff", Counted: "rows"}
 	// Parts holds the keyed parts of the orders that have too many for one record.
 	Parts = &Table{ID: 5, Topic: "state", Prefix: "\xfe", Counted: "parts"}
+	// Subscribers holds, at the home of each row that orders name, its key in Rows followed by the id of each of them.
+	Subscribers = &Table{ID: 7, Topic: "state", Prefix: "\xfd", Counted: "subscribers"}
+	// FanOuts holds, by their keys in Rows, the rows whose subscribers have yet to be told of a change.
+	FanOuts = &Table{ID: 8, Topic: "state", Prefix: "\xfc", Counted: "fanOuts"}
 
-	StateTables = []*Table{Orders, Rows, Parts}
+	StateTables = []*Table{Orders, Rows, Parts, Subscribers, FanOuts}
 )
 
 func newResult(t Table) *Table {
@@ -105,6 +109,11 @@ func (t *Table) Check(key, value []byte) (err error) {
 	case t == Orders:
 		var room [4]Row
 		_, err = decodeRecord(key, value, room[:0])
+	case t == Subscribers || t == FanOuts:
+		var kind byte
+		if kind, _, err = open(value); err == nil && (t != Subscribers || kind != kindSubscriber) && (t != FanOuts || kind != kindFanOut || len(value) < fanOutStart) {
+			err = errUnreadable
+		}
 	default:
 		err = new(Row).Decode(key, value)
 	}

@@ -169,6 +169,12 @@ func NormalizeAddress(address string) (string, error) {
 	return cmp.Or(address, NoAddress), err
 }
 
+// MaxLabels is how many labels and further amounts, together, a record may have.
+const MaxLabels = 32
+
+// NormalizeLabel returns a label's value as the pipeline groups by it.
+func NormalizeLabel(value string) (string, error) { return normalize("label", value, MaxTextBytes) }
+
 // NormalizeCurrency returns a currency as the pipeline compares it: trimmed and in upper case.
 func NormalizeCurrency(currency string) (string, error) {
 	if currency == "" {

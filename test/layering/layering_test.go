@@ -44,11 +44,11 @@ var layers = [][]string{
 	{"internal/source/guess"},
 	{"internal/source"},
 	{"internal/changelog", "internal/cell", "internal/files/rows", "internal/source/plain"},
-	{"internal/follow", "internal/pipeline"},
+	{"internal/follow", "internal/inmemory", "internal/pipeline"},
 	{"internal/tally"},
 	{"pkg/order", "internal/lifecycle"},
 	{"internal/kafka", "internal/spill", "internal/store"},
-	{"internal/failpoint", "internal/jsonscan", "internal/keysort", "internal/money", "internal/murmur2", "internal/wire"},
+	{"examples/shops", "internal/failpoint", "internal/jsonscan", "internal/keysort", "internal/money", "internal/murmur2", "internal/wire"},
 }
 
 func layerOf(pkg string) int {

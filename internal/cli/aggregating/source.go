@@ -112,6 +112,13 @@ func (u Upstream) Names(flags cli.Names) (pipeline.Names, error) {
 	return names, nil
 }
 
+// Rules returns those of a pipeline that has just the source file.
+func (u Upstream) Rules(names pipeline.Names) (source.Rules, error) {
+	rules, err := source.RulesOf(names, pipeline.Features{Source: *u.setting}, u.Registry)
+	rules.Spec = u.Spec // the file's own lines go in the errors
+	return rules, err
+}
+
 // Options adds the source to a pipeline's options. Before a pipeline is created or reset, a new source is tried on a
 // sample, and each table's topic must still hold the whole table.
 func (u Upstream) Options(options pipeline.Options, client *kafka.Client, log *slog.Logger) pipeline.Options {

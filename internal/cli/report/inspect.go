@@ -9,6 +9,9 @@ import (
 
 	"github.com/ordertally/ordertally/internal/cli/table"
 	"github.com/ordertally/ordertally/internal/ops/inspect"
+	"github.com/ordertally/ordertally/internal/pipeline"
+	"github.com/ordertally/ordertally/internal/source"
+	"github.com/ordertally/ordertally/internal/tally"
 )
 
 // Shape writes what a topic holds as comments, and then a source file, so that all of it can be saved as one.
@@ -48,13 +51,23 @@ func Shape(w io.Writer, sample inspect.Sample, shape *inspect.Shape) {
 		comment("%s", strings.TrimSpace(line))
 	}
 	fmt.Fprintln(w)
-	for line := range strings.Lines(inspect.Draft(shape)) {
+	Draft(w, inspect.Draft(shape))
+}
+
+// Draft writes a source file, which may hold text from the messages.
+func Draft(w io.Writer, draft string) {
+	for line := range strings.Lines(draft) {
 		fmt.Fprintln(w, table.Harmless(strings.TrimSuffix(line, "\n")))
 	}
 }
 
 // Trial writes the first records of a sample as they would be read, and its dead letters by cause.
-func Trial(w io.Writer, sample inspect.Sample, trial *inspect.Trial) {
+func Trial(w io.Writer, sample inspect.Sample, tables []source.Table, trial *inspect.Trial) {
+	var names []string
+	for _, t := range tables {
+		names = append(names, t.Name)
+	}
+	fmt.Fprintf(w, "%s, read as %s:\n", sample.Topic.Name, strings.Join(names, " and "))
 	for _, record := range trial.Records {
 		fmt.Fprintln(w, table.Harmless(record))
 	}
@@ -68,5 +81,15 @@ func Trial(w io.Writer, sample inspect.Sample, trial *inspect.Trial) {
 	}
 	for _, doubt := range trial.Doubts {
 		fmt.Fprintln(w, "warning:", table.Harmless(doubt))
+	}
+}
+
+// Assembly writes some orders with their rows, and how many orders found no row in each join.
+func Assembly(w io.Writer, joins []pipeline.Join, a inspect.Assembly) {
+	Makings(w, a.Shown)
+	all := a.Found[tally.Head]
+	fmt.Fprintf(w, "Of %s that count:\n", counted(int(all), "sampled order", "sampled orders"))
+	for _, join := range joins {
+		fmt.Fprintf(w, "%7d found no row in %s\n", all-a.Found[join.Section], join.Name)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/ordertally/ordertally/internal/cli/table"
@@ -77,5 +78,30 @@ func Reconciliation(w io.Writer, r *orders.Reconciliation) {
 			fmt.Fprintln(w)
 		}
 		fmt.Fprint(w, t)
+	}
+}
+
+// Makings writes some orders, each with the rows that it is made from.
+func Makings(w io.Writer, makings []orders.Making) {
+	for _, m := range makings {
+		state := fmt.Sprintf("address %q, total %s", m.Address, strings.TrimSpace(m.Total.String()+" "+m.Currency))
+		if m.Deleted {
+			state = "its own row is not there, or does not pass where and skip"
+		} else if m.Skipped {
+			state += "; it does not count, because of where or skip"
+		} else if !m.Refund.IsZero() {
+			state += ", refund " + m.Refund.String()
+		}
+		fmt.Fprintln(w, table.Harmless("Order "+m.ID+": "+state))
+		for _, row := range m.Rows {
+			which := "row " + strings.Join(row.Key, "/")
+			switch {
+			case row.Rows == 0:
+				which = strings.TrimSpace("no " + which)
+			case row.Key == nil:
+				which = counted(int(row.Rows), "row", "rows") + " in all"
+			}
+			fmt.Fprintln(w, table.Harmless(strings.TrimSuffix(fmt.Sprintf("  %s, %s: %s", row.Table, which, row.Cells), ": ")))
+		}
 	}
 }

@@ -78,7 +78,11 @@ func (o Origin) CheckInput(ctx context.Context, client *kafka.Client, names pipe
 	if err := o.Settings().CheckOffsets(ctx, client, topics, advice); err != nil {
 		return err
 	}
-	ends, err := client.Offsets(ctx, kafka.HighWatermark, kafka.PartitionsOf(topics[o.Orders], topics[o.Items]))
+	var partitions []kafka.Partition
+	for _, name := range o.Settings().Inputs() {
+		partitions = append(partitions, kafka.PartitionsOf(topics[name])...)
+	}
+	ends, err := client.Offsets(ctx, kafka.HighWatermark, partitions)
 	for partition, end := range ends {
 		if end < o.Positions.Of(partition) {
 			return pipeline.Brokenf("%s ends at offset %d, before the backup's position, %d: %s", partition, end, o.Positions.Of(partition), advice)

@@ -27,7 +27,9 @@ func saveShard(ctx context.Context, p *pipeline.Pipeline, shard int32, write fun
 			keys += int64(min(1, len(values[table.ID])))
 		}
 		if row := values[tally.Rows.ID]; len(row) > 0 {
-			pairs = appendPair(pairs, string(tally.SaveRow([]byte(key))), row)
+			if err := tally.SaveRow([]byte(key), row, func(key, message []byte) { pairs = appendPair(pairs, string(key), message) }); err != nil {
+				return err
+			}
 		}
 		err := tally.SaveOrder(values[tally.Orders.ID], values[tally.MaxCost.ID], func(message []byte) { pairs = appendPair(pairs, key, message) })
 		if err == nil && len(pairs) > 256<<10 {

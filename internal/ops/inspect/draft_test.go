@@ -97,7 +97,7 @@ func try(t *testing.T, s inspect.Sample, registry *plain.Registry, file string) 
 	if err != nil {
 		t.Fatalf("%v, in:\n%s", err, file)
 	}
-	trial, err := inspect.Try(t.Context(), s, source.Rules{Spec: spec, Registry: registry}, spec.Orders == nil)
+	trial, err := inspect.Try(t.Context(), s, source.Rules{Spec: spec, Registry: registry}, map[bool]int{true: source.ItemsInput}[spec.Orders == nil])
 	must(t, err)
 	return trial
 }

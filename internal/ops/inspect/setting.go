@@ -79,3 +79,18 @@ func listed(texts []string) string {
 	}
 	return strings.Join(all, ", ")
 }
+
+// at returns the setting of that name under this one, or nil.
+func (s *setting) at(name string) *setting {
+	if i := slices.IndexFunc(s.inner, func(inner setting) bool { return inner.name == name }); i >= 0 {
+		return &s.inner[i]
+	}
+	return nil
+}
+
+func (s *setting) set(value, comment string) { s.value, s.comment = value, comment }
+
+func (s setting) withTopic(topic string) setting {
+	s.inner = slices.Insert(slices.Clone(s.inner), 0, setting{name: "topic", value: quoted(topic)})
+	return s
+}

@@ -3,14 +3,12 @@ package inspect
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"slices"
-	"strings"
 
-	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/lifecycle"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
+	"github.com/ordertally/ordertally/internal/tally"
 )
 
 // shownRecords is how many records a trial keeps.
@@ -35,13 +33,14 @@ type Cause struct {
 	Count          int
 }
 
-// Try reads a sample as the orders topic, or as the items topic. It fails only if the schema registry is away.
-func Try(ctx context.Context, s Sample, rules source.Rules, items bool) (*Trial, error) {
+// Try reads a sample as one of the inputs. It fails only if the schema registry is away.
+func Try(ctx context.Context, s Sample, rules source.Rules, input int) (*Trial, error) {
 	t, reader, causes := &Trial{}, source.NewReader(rules), map[string]int{}
 	var dropped, misled []string
-	values := 0
+	values, tables := 0, rules.TablesOf(input)
+	items := tables[0].Stored != tally.Head
 	for _, m := range s.Messages {
-		record, notes, err := t.read(ctx, reader, &m.Message, items)
+		record, notes, err := t.read(ctx, reader, &m.Message, input, tables)
 		if m.Value != nil && !notes.Ignored {
 			values++
 		}
@@ -63,7 +62,8 @@ func Try(ctx context.Context, s Sample, rules source.Rules, items bool) (*Trial,
 			t.Ignored++
 			continue
 		}
-		if t.Read++; len(t.Records) < shownRecords {
+		// An order with joins is not whole in its own message. Assemble shows it.
+		if t.Read++; len(t.Records) < shownRecords && (items || len(rules.Spec.Joins) == 0) {
 			t.Records = append(t.Records, m.Origin+": "+record.text)
 		}
 		if notes.Dropped != nil {
@@ -89,7 +89,7 @@ func Try(ctx context.Context, s Sample, rules source.Rules, items bool) (*Trial,
 	if t.Ignored > 0 && t.Read+t.Rejected == 0 {
 		t.Doubts = append(t.Doubts, "the source file passes over every sampled message of "+s.Topic.Name)
 	}
-	return t, t.checkMentions(ctx, s, rules, items)
+	return t, t.checkMentions(ctx, s, rules, tables)
 }
 
 func describeKey(id string, err error) string {
@@ -104,9 +104,16 @@ type record struct {
 	order string // the order that a tombstone with the same key should name
 }
 
-func (t *Trial) read(ctx context.Context, reader *source.Reader, m *source.Message, items bool) (r record, notes source.Notes, err error) {
+func (t *Trial) read(ctx context.Context, reader *source.Reader, m *source.Message, input int, tables []source.Table) (r record, notes source.Notes, err error) {
 	var deleted bool
-	if items {
+	if tables[0].IsJoin() {
+		var read tally.Input
+		read, err = reader.Read(ctx, &tally.Origin{Input: input, Key: m.Key, Value: m.Value}, m.Sent)
+		live := slices.IndexFunc(read.Rows, func(row tally.Row) bool { return !row.Deleted })
+		if r.text, notes.Ignored, deleted = "deletes its row, or is no row of a join", len(read.Rows) == 0 && err == nil, live < 0; !deleted {
+			r.text = read.Rows[live].Cells.String()
+		}
+	} else if tables[0].Stored != tally.Head {
 		var it source.Item
 		err = reader.Item(ctx, m, &it)
 		if r.text, notes, deleted = string(it.AppendJSON(nil)), it.Notes, it.Deleted; deleted && it.Keyed {
@@ -128,35 +135,4 @@ func (t *Trial) read(ctx context.Context, reader *source.Reader, m *source.Messa
 		t.Deletes++
 	}
 	return r, notes, err
-}
-
-// Vet refuses a source file that fails on the topics as they are now, and logs its doubts. Another system's topic must
-// exist, unless the pipeline may create it.
-func Vet(ctx context.Context, client *kafka.Client, names pipeline.Names, rules source.Rules, mayCreate bool, log *slog.Logger) error {
-	for i, topic := range []string{names.Orders, names.Items} {
-		if rules.Spec.Section(i == 1) == nil {
-			continue
-		}
-		sample, err := Take(ctx, client, topic)
-		if err != nil {
-			return err
-		}
-		if sample.Topic.Partitions == 0 && !mayCreate && !strings.HasPrefix(topic, names.Prefix+".") {
-			return fmt.Errorf("there is no topic %s: check the name, or wait for its producer to create it (Debezium does so at a table's first row)", topic)
-		}
-		if len(sample.Messages) == 0 {
-			log.Warn("the topic has no messages yet, so the source file could not be tried on it", "topic", topic)
-		}
-		trial, err := Try(ctx, sample, rules, i == 1)
-		if err != nil {
-			return err
-		}
-		if len(trial.Faults) > 0 {
-			return fmt.Errorf("%s. Nothing was changed; `aggregator inspect %s --source FILE` shows more", trial.Faults[0], topic)
-		}
-		for _, doubt := range trial.Doubts {
-			log.Warn(doubt)
-		}
-	}
-	return nil
 }

@@ -23,7 +23,12 @@ const (
 )
 
 // Filter chooses orders. A blank field chooses all; the others are normalised, and both days are included.
-type Filter struct{ ID, Address, Currency, From, To string }
+type Filter struct {
+	ID, Address, Currency, From, To string
+
+	// Explained, if set, gets what each order is made from, whether it counts or not.
+	Explained *[]Making
+}
 
 func (f Filter) holds(c *tally.Current) bool {
 	day := c.Day()
@@ -42,7 +47,16 @@ func Each(ctx context.Context, p *pipeline.Pipeline, filter Filter, progress pip
 		return err
 	}
 	return sorter.Groups(ctx, progress.Of("writing the orders"), func(id string, values iter.Seq[[]byte]) error {
-		held, _, err := latest(p, id, values)
+		stored, _, err := latest(values)
+		if err == nil && filter.Explained != nil && len(stored) > 0 {
+			var making Making
+			making, err = MakingOf(p.Source.Joins, id, stored)
+			*filter.Explained = append(*filter.Explained, making)
+		}
+		if err != nil {
+			return err
+		}
+		held, err := counting(p, id, stored)
 		if err != nil || held == nil || !filter.holds(held) {
 			return err
 		}
@@ -63,9 +77,8 @@ func readState(ctx context.Context, p *pipeline.Pipeline, id string, progress pi
 	}, p.Changelog(tally.Orders))
 }
 
-// latest returns the version of an order that counts in the pipeline, and that in the export. Each may be nil.
-func latest(p *pipeline.Pipeline, id string, values iter.Seq[[]byte]) (held *tally.Current, exported *order.Order, err error) {
-	var stored []byte
+// latest returns an order's value in the state, and its version in the export. Each may be missing.
+func latest(values iter.Seq[[]byte]) (stored []byte, exported *order.Order, err error) {
 	for value := range values {
 		if value[0] == fromState {
 			stored = append(stored[:0], value[1:]...)
@@ -82,15 +95,20 @@ func latest(p *pipeline.Pipeline, id string, values iter.Seq[[]byte]) (held *tal
 	if exported != nil && exported.Deleted {
 		exported = nil
 	}
+	return stored, exported, nil
+}
+
+// counting returns the order in a value of the state, or nil if none counts.
+func counting(p *pipeline.Pipeline, id string, stored []byte) (held *tally.Current, err error) {
 	if len(stored) == 0 {
-		return nil, exported, nil
+		return nil, nil
 	}
 	current, err := tally.DecodeOrder(id, stored)
 	if err != nil {
-		return nil, nil, fmt.Errorf("order %q in %s: %w", id, p.Changelog(tally.Orders).Name, err)
+		return nil, fmt.Errorf("order %q in %s: %w", id, p.Changelog(tally.Orders).Name, err)
 	}
 	if current.Currency = cmp.Or(current.Currency, p.Currency); current.Counts() {
 		held = &current
 	}
-	return held, exported, nil
+	return held, nil
 }

@@ -101,7 +101,11 @@ func Reconcile(ctx context.Context, p *pipeline.Pipeline, progress pipeline.Prog
 	}
 	r := &Reconciliation{Currencies: map[string]*[groups]Share{}}
 	return r, sorter.Groups(ctx, progress.Of("comparing the orders"), func(id string, values iter.Seq[[]byte]) error {
-		held, exported, err := latest(p, id, values)
+		stored, exported, err := latest(values)
+		if err != nil {
+			return err
+		}
+		held, err := counting(p, id, stored)
 		if exported != nil {
 			exported.Currency = cmp.Or(tally.Admission{Currency: p.Currency}.Resolve(exported.Currency), p.Currency)
 		}

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -94,7 +93,10 @@ func (r *reset) run(ctx context.Context) error {
 	begun := *next // Finish replaces the topic ids and starts that the input is held to
 	return next.Finish(ctx, r.client, r.names, inputs, func(derived map[string]kafka.Topic) error {
 		// Input may have gone since the first check, and the new starts would hide that from every aggregator.
-		now := map[string]kafka.Topic{inputs.Orders.Name: inputs.Orders, inputs.Items.Name: inputs.Items}
+		now := map[string]kafka.Topic{}
+		for _, topic := range inputs.All() {
+			now[topic.Name] = topic
+		}
 		if err := r.checkLosses(ctx, &begun, now); err != nil {
 			return fmt.Errorf("the reset is not finished: %w", err)
 		}
@@ -111,7 +113,7 @@ func (r *reset) prepare(ctx context.Context) (next *pipeline.Settings, err error
 	if err != nil {
 		return nil, err
 	}
-	existing, err := r.client.Topics(ctx, append(derived, r.names.OrdersTopic(), r.names.ItemsTopic())...)
+	existing, err := r.client.Topics(ctx, slices.Concat(derived, r.names.Inputs())...)
 	if err != nil {
 		return nil, err
 	}
@@ -168,8 +170,13 @@ func (r *reset) readOld(ctx context.Context) (derived []string, err error) {
 		return nil, err
 	}
 	// After a reset that was cut short, only the topic ids still name the results that it was to take away.
-	derived = slices.AppendSeq(slices.Concat(before.Derived(), r.names.Derived()), maps.Keys(r.old.TopicIDs))
-	derived = slices.DeleteFunc(derived, func(name string) bool { return name == r.old.Orders || name == r.old.Items })
+	// An input, of this source or of an earlier one, is never among them.
+	derived = slices.Concat(before.Derived(), r.names.Derived())
+	for name := range r.old.TopicIDs {
+		if _, isInput := r.old.Starts[name]; !isInput && !slices.Contains(r.old.Inputs(), name) {
+			derived = append(derived, name)
+		}
+	}
 	slices.Sort(derived)
 	return slices.Compact(derived), r.names.Validate()
 }
@@ -200,7 +207,9 @@ func (r *reset) checkLosses(ctx context.Context, s *pipeline.Settings, topics ma
 	if !s.Ready { // it is too late to make a backup
 		advice = "Add --from FILE if you have a backup, or --force to rebuild without them"
 	}
-	return s.CheckInput(ctx, r.client, topics, "results rebuilt from the rest would leave out orders. "+advice)
+	kept := *s // a join that the next generation does not have needs no input
+	kept.Source = r.features.Source
+	return kept.CheckInput(ctx, r.client, topics, "results rebuilt from the rest would leave out orders. "+advice)
 }
 
 // successor returns the record that begins a reset. It keeps the old id, topic ids and starts until the reset is

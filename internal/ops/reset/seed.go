@@ -30,6 +30,9 @@ func (r *reset) checkBackup() error {
 	if r.From.Currency != "" && r.From.Currency != r.features.Currency {
 		return pipeline.Brokenf("the backup's orders that name no currency are in %s: give --currency %[1]s", r.From.Currency)
 	}
+	if theirs, ours := r.From.Source, r.features.Source; len(theirs.Joins)+len(ours.Joins) > 0 && theirs.Text != ours.Text {
+		return pipeline.Brokenf("the backup holds only what its own source file read from each joined table: give that file, or reset from the input without --from")
+	}
 	before, err := r.From.Tables()
 	if err == nil && r.From.Undated && byTime(tables) && !byTime(before) && !r.Force {
 		return pipeline.Brokenf("the backup has orders that an early release stored without their created times: add --force to count them under the day (none)")
@@ -63,7 +66,7 @@ func (r *reset) seed(ctx context.Context, s *pipeline.Settings, derived map[stri
 	if err != nil {
 		return fmt.Errorf("the reset is not finished, so run it again: %w", err)
 	}
-	ends, err := r.client.Offsets(ctx, kafka.HighWatermark, kafka.PartitionsOf(inputs.Orders, inputs.Items))
+	ends, err := r.client.Offsets(ctx, kafka.HighWatermark, kafka.PartitionsOf(inputs.All()...))
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package status
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -77,7 +76,8 @@ func Read(ctx context.Context, p *pipeline.Pipeline) (Status, error) {
 	sum := pipeline.Sum(checkpoints)
 	status := Status{
 		Prefix: p.Names.Prefix, Pipeline: p.ID, Daily: p.Daily, Currency: p.Currency, Currencies: append([]string{}, sum.Currencies()...),
-		Warning: strings.Join(slices.DeleteFunc(append(p.Troubles(checkpoints), p.Warning(checkpoints)), func(text string) bool { return text == "" }), "; "), Counts: sum.Counts, Format: max(1, p.Format), CurrencyOrders: sum.CurrencyOrders,
+		Warning: strings.Join(append(p.Troubles(checkpoints), p.Warnings(checkpoints)...), "; "),
+		Counts:  sum.Counts, Format: max(1, p.Format), CurrencyOrders: sum.CurrencyOrders,
 	}
 	for number, checkpoint := range checkpoints {
 		status.Shards = append(status.Shards, ShardStatus{Shard: int32(number), Counts: checkpoint.Counts})
@@ -98,7 +98,7 @@ func Read(ctx context.Context, p *pipeline.Pipeline) (Status, error) {
 	}
 	for i := range status.Shards {
 		shard := &status.Shards[i]
-		if checkpoints[i].Lifecycle.Busy() { // it has yet to work off a truncate or a snapshot
+		if checkpoints[i].Busy() {
 			shard.Lag, status.Lag = shard.Lag+1, status.Lag+1
 		}
 		holdup, held := holdups[shard.Shard]

@@ -10,15 +10,16 @@ import (
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
-// Once the input is read, the results are computed in three stages:
+// Once the input is read, the results are computed in four stages:
 //
 //  1. settleRows finds the last version of each row that has a key, and files it under its order.
-//  2. assemble puts an order together from its rows.
-//  3. countOrders adds each order to the tallies, and compares its max cost.
+//  2. lookUp files, for each lookup, the row that each order names.
+//  3. assemble puts an order together from its rows.
+//  4. countOrders adds each order to the tallies, and compares its max cost.
 
 // settleRows tells each order that a row has ever been part of what has become of that row.
 func (h *history) settleRows(ctx context.Context, progress pipeline.Progress) error {
-	return h.rows.Groups(ctx, progress.Of("sorting the lines"), func(_ string, values iter.Seq[[]byte]) error {
+	return h.rows.Groups(ctx, progress.Of("sorting the rows"), func(_ string, values iter.Seq[[]byte]) error {
 		var versions []event
 		for value := range values {
 			versions = append(versions, unpack(value[1:]))
@@ -30,14 +31,14 @@ func (h *history) settleRows(ctx context.Context, progress pipeline.Progress) er
 			if id == "" {
 				continue
 			}
-			if e.Section == tally.Head && (moving || !last.certain) {
-				h.keep(&h.orders, id, isDoubt, e)
+			if moving || !last.certain {
+				h.keep(h.orders, id, isDoubt, e)
 			}
 			if !told[id] {
 				there := last.event
-				there.Section, there.Deleted = e.Section, last.Deleted || string(last.OrderID) != id
+				there.Section, there.Key, there.Deleted = e.Section, e.Key, last.Deleted || string(last.OrderID) != id
 				there.late, there.open, told[id] = moving, !last.certain, true
-				h.keep(&h.orders, id, isRow, there)
+				h.keep(h.orders, id, isRow, there)
 			}
 		}
 		return h.orders.Err()
@@ -66,11 +67,12 @@ func (h *history) settle(versions []event) outcome {
 type assembled struct {
 	head   outcome
 	lines  []outcome // beside the head's own
+	doubts []event   // versions of its lines that the results may hold
 	stored string    // a description of its max cost in the result topic
 }
 
 func (h *history) assemble(id string, values iter.Seq[[]byte]) (o assembled, err error) {
-	var versions, items, keyedHeads, doubts []event
+	var versions, items, keyedHeads, doubts, joined []event
 	for value := range values {
 		if value[0] == isResult {
 			o.stored = string(value[1:])
@@ -81,10 +83,14 @@ func (h *history) assemble(id string, values iter.Seq[[]byte]) (o assembled, err
 			versions = append(versions, e)
 		case value[0] == isItem:
 			items = append(items, e)
+		case value[0] == isDoubt && e.Section == tally.Lines:
+			o.doubts = append(o.doubts, e)
 		case value[0] == isDoubt:
 			doubts = append(doubts, e)
 		case e.Section == tally.Head:
 			keyedHeads = append(keyedHeads, e)
+		case e.Section >= tally.FirstJoin:
+			joined = append(joined, e)
 		default:
 			o.lines = append(o.lines, outcome{e, []event{e}, !e.open})
 		}
@@ -92,15 +98,20 @@ func (h *history) assemble(id string, values iter.Seq[[]byte]) (o assembled, err
 	if len(items) > 0 {
 		o.lines = append(o.lines, accumulated(items)...)
 	}
-	if o.head = h.settle(versions); len(keyedHeads) == 0 {
-		return o, nil
-	}
+	o.head = h.settle(versions)
+	o.head.events = append(o.head.events, doubts...)
+	err = o.takeKeyedHeads(id, keyedHeads)
+	o.head = join(o.head, joined)
+	return o, err
+}
 
-	// The order's id is not its table's key. A row that names the order then ends an earlier version with no key.
+// takeKeyedHeads is for an order whose id is not its table's key. A row that names the order then ends an earlier
+// version with no key.
+func (o *assembled) takeKeyedHeads(id string, keyedHeads []event) error {
 	if slices.ContainsFunc(keyedHeads, func(e event) bool { return compareVersions(e, o.head.event) >= 0 }) {
 		o.head.Deleted = true
 	}
-	o.head.events = slices.Concat(o.head.events, keyedHeads, doubts)
+	o.head.events = append(o.head.events, keyedHeads...)
 	settledRows := 0
 	for _, e := range keyedHeads {
 		o.head.certain = o.head.certain && !e.open
@@ -112,9 +123,9 @@ func (h *history) assemble(id string, values iter.Seq[[]byte]) (o assembled, err
 		}
 	}
 	if settledRows > 1 {
-		return o, lifecycle.Stopf("%s", lifecycle.Clash(id))
+		return lifecycle.Stopf("%s", lifecycle.Clash(id))
 	}
-	return o, nil
+	return nil
 }
 
 // countOrders adds each order to the tallies, and compares its max cost.
@@ -125,7 +136,7 @@ func (h *history) countOrders(ctx context.Context, progress pipeline.Progress, c
 			return err
 		}
 		for _, s := range totals {
-			s.count(id, o.head)
+			s.count(id, o)
 		}
 		costs.add(id, o.stored, maxCost(id, h.rules.Plan, o.head, o.lines))
 		return nil

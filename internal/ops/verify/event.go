@@ -103,7 +103,7 @@ func (e *event) append(dst []byte) []byte {
 	}
 	row := e.Row
 	row.Origin = nil
-	return row.AppendKeyed(wire.AppendNumber(append(dst, set), e.partition))
+	return row.AppendKeyed(wire.AppendText(wire.AppendNumber(append(dst, set), e.partition), e.Key))
 }
 
 func unpack(packed []byte) (e event) {
@@ -113,6 +113,7 @@ func unpack(packed []byte) (e event) {
 		*flag = set>>i&1 != 0
 	}
 	e.partition = int32(from.Number())
-	_ = e.Decode(nil, from.Rest) // a row reads what it wrote
+	key := from.Text()
+	_ = e.Decode(key, from.Rest) // a row reads what it wrote
 	return e
 }

@@ -18,7 +18,9 @@ const (
 	isOrder  = 'o' // an event
 	isItem   = 'i' // an event
 	isRow    = 'r' // an event; under an order's id, what a row has come to
-	isDoubt  = 'd' // an event; a version that a keyed order may have in the results
+	isDoubt  = 'd' // an event; a version of a row that the order may have in the results
+	isAsk    = 'a' // under a row's key, the id of an order that names it
+	isMaybe  = 'm' // the same, of an order that may have named it
 	isResult = 'g' // a description of what the result topic holds
 	isSum    = 's' // a part of a sum
 	isOpen   = '?' // an order that leaves a sum open
@@ -29,8 +31,9 @@ const (
 type history struct {
 	rules  source.Rules
 	reader *source.Reader
-	orders spill.Sorter // by order id, with their items and max costs
-	rows   spill.Sorter // by their own key
+	orders *spill.Sorter                // by order id, with their items and max costs
+	rows   spill.Sorter                 // by their own key
+	named  [tally.MaxJoins]spill.Sorter // likewise, the rows of each lookup
 	tables *tables
 	cuts   []cut // the tables', once the input is read
 	packed []byte
@@ -39,6 +42,9 @@ type history struct {
 func (h *history) close() {
 	h.orders.Close()
 	h.rows.Close()
+	for i := range h.named {
+		h.named[i].Close()
+	}
 }
 
 // keep leaves a failure for the sorter's Err to report.
@@ -49,12 +55,15 @@ func (h *history) keep(into *spill.Sorter, key string, kind byte, e event) {
 
 func (h *history) keepRow(e event) error {
 	switch {
+	case e.Section >= tally.FirstLookup:
+		h.keep(h.lookup(e.Section), string(e.Key), isRow, e)
+		return h.lookup(e.Section).Err()
 	case len(e.Key) > 0:
 		h.keep(&h.rows, string(e.Key)+string(rune(e.Section)), isRow, e)
 	case e.Section == tally.Head:
-		h.keep(&h.orders, string(e.OrderID), isOrder, e)
+		h.keep(h.orders, string(e.OrderID), isOrder, e)
 	default:
-		h.keep(&h.orders, string(e.OrderID), isItem, e)
+		h.keep(h.orders, string(e.OrderID), isItem, e)
 	}
 	return cmp.Or(h.rows.Err(), h.orders.Err())
 }

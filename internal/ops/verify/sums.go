@@ -54,20 +54,37 @@ func (s sum) figures() (figures []string) {
 // layouts gives how each period is written, but for the week.
 var layouts = map[string]string{"hour": "2006-01-02T15:00-07:00", "day": time.DateOnly, "month": "2006-01", "year": "2006", "week": ""}
 
-// groupOf is this package's own way from an order to its group.
-func (s *sums) groupOf(e event) group {
-	currency := cmp.Or(string(e.Cells.Get(tally.Currency)), s.currency)
-	var values [][]byte
-	for _, name := range s.Table.Tally.By {
-		value := cmp.Or(string(e.Cells.Get(tally.TextField(name))), tally.None)
-		if layout, isPeriod := layouts[name]; isPeriod {
-			value = periodOf(e.Cells.Time(tally.CreatedAt), s.Zone, layout)
-		} else if name == "currency" {
-			value = currency
-		}
-		values = append(values, []byte(value))
+// valueOf is this package's own way from an order to one of the values that it is grouped by.
+func (s *sums) valueOf(name string, cells tally.Cells) string {
+	if layout, isPeriod := layouts[name]; isPeriod {
+		return periodOf(cells.Time(tally.CreatedAt), s.Zone, layout)
+	} else if name == "currency" {
+		return cmp.Or(string(cells.Get(tally.Currency)), s.currency)
 	}
-	return group{string(s.AppendKey(nil, values)), currency}
+	return cmp.Or(string(cells.Get(tally.TextField(name))), tally.None)
+}
+
+// keysOf returns the key of each group that can be put together from the values of some rows.
+func (s *sums) keysOf(rows ...tally.Cells) (keys []string) {
+	groups := [][][]byte{nil}
+	for _, name := range s.Table.Tally.By {
+		var values []string
+		for _, cells := range rows {
+			values = append(values, s.valueOf(name, cells))
+		}
+		slices.Sort(values)
+		var longer [][][]byte
+		for _, value := range slices.Compact(values) {
+			for _, group := range groups {
+				longer = append(longer, append(slices.Clip(group), []byte(value)))
+			}
+		}
+		groups = longer
+	}
+	for _, group := range groups {
+		keys = append(keys, string(s.AppendKey(nil, group)))
+	}
+	return keys
 }
 
 func periodOf(created time.Time, zone *time.Location, layout string) string {
@@ -82,28 +99,44 @@ func periodOf(created time.Time, zone *time.Location, layout string) string {
 	}
 }
 
-func (s *sums) count(id string, last outcome) {
-	if moving := last.moving(); moving || !last.certain {
-		doubt := append([]byte{isOpen}, id...)
-		if moving {
-			doubt[0] = isMoving
-		}
-		for _, e := range append(last.events, last.event) {
-			if !e.Deleted {
-				s.Add(s.groupOf(e).key, doubt)
-			}
-		}
-	}
-	if last.Counts() {
-		figures := sum{decimal.New(1, 0)}
-		for _, name := range s.Table.Tally.Sum {
-			figures = append(figures, last.Cells.Amount(tally.AmountField(name)).Decimal())
-		}
-		group := s.groupOf(last.event)
-		s.parts[group] = s.parts[group].plus(figures)
+func (s *sums) count(id string, o assembled) {
+	s.noteDoubts(id, o.head)
+	if o.head.Counts() {
+		s.add(o.head.Cells)
 	}
 	if len(s.parts) >= mostSums {
 		s.flush()
+	}
+}
+
+func (s *sums) add(cells tally.Cells) {
+	figures := sum{decimal.New(1, 0)}
+	for _, name := range s.Table.Tally.Sum {
+		figures = append(figures, cells.Amount(tally.AmountField(name)).Decimal())
+	}
+	group := group{s.keysOf(cells)[0], s.valueOf("currency", cells)}
+	s.parts[group] = s.parts[group].plus(figures)
+}
+
+// noteDoubts marks the groups that the results may have an order in, if that is not certain.
+func (s *sums) noteDoubts(id string, last outcome) {
+	doubt := append([]byte{isOpen}, id...)
+	if last.moving() {
+		doubt[0] = isMoving
+	} else if last.certain {
+		return
+	}
+	var possible []tally.Cells
+	for _, e := range append(last.events, last.event) {
+		if !e.Deleted {
+			possible = append(possible, e.Cells)
+		}
+	}
+	if last.Cells.Has(tally.Joined) {
+		possible = append(possible, nil) // until a row arrives, the order has none of its values
+	}
+	for _, key := range s.keysOf(possible...) {
+		s.Add(key, doubt)
 	}
 }
 

@@ -1,5 +1,5 @@
 // Package verify computes the results again from the input topics and compares them with the result topics. It
-// shares with the aggregator only the reading of messages and the comparison of two positions. It has no shards, steps
+// shares with the aggregator only the reading of messages and the comparison of two positions or keys. It has no shards, steps
 // or store, and adds in decimal.
 package verify
 
@@ -76,10 +76,10 @@ func Run(ctx context.Context, p *pipeline.Pipeline, options Options) ([]Comparis
 	if err != nil {
 		return nil, err
 	}
-	h := &history{rules: rules, reader: source.NewReader(rules), tables: newTables(rules.Plan.Answers)}
+	h := &history{rules: rules, reader: source.NewReader(rules), orders: new(spill.Sorter), tables: newTables(rules.Plan.Answers)}
 	defer h.close()
 	comparisons, totals := []Comparison{{Topic: p.Changelog(tally.MaxCost).Name}}, []*sums(nil)
-	err = readResult(ctx, p, tally.MaxCost, &h.orders, options.Progress)
+	err = readResult(ctx, p, tally.MaxCost, h.orders, options.Progress)
 	for _, t := range rules.Plan.Tallies {
 		s := &sums{Tally: t, currency: p.Currency, parts: map[group]sum{}}
 		defer s.Close()
@@ -93,6 +93,9 @@ func Run(ctx context.Context, p *pipeline.Pipeline, options Options) ([]Comparis
 	if err == nil {
 		h.cuts = h.tables.cuts()
 		err = h.settleRows(ctx, options.Progress)
+	}
+	for i := 0; i < len(rules.Plan.Lookups) && err == nil; i++ {
+		err = h.lookUp(ctx, rules.Plan.Lookups[i], options.Progress)
 	}
 	if err == nil {
 		err = h.countOrders(ctx, options.Progress, &comparisons[0], totals)

@@ -76,7 +76,7 @@ func TestSumsThatOutgrowMemoryAreAddedUpInParts(t *testing.T) {
 	s := &sums{Tally: tally.Tally{Table: tally.AddressTotals}, parts: map[group]sum{}}
 	defer s.Close()
 	for _, o := range []order.Order{{Total: order.MustAmount("0.1")}, {Total: order.MustAmount("5"), Currency: "EUR"}, {Total: order.MustAmount("0.2")}} {
-		s.count("1", outcome{event: event{Row: tally.Row{Cells: tally.Cells(nil).WithOrder(&o)}}, certain: true})
+		s.count("1", assembled{head: outcome{event: event{Row: tally.Row{Cells: tally.Cells(nil).WithOrder(&o)}}, certain: true}})
 		s.flush()
 	}
 	var got Comparison

@@ -18,7 +18,7 @@ import (
 const Partitions = 3
 
 // groups lists the folders whose cases Each runs.
-var groups = []string{"lifecycle", "misread"}
+var groups = []string{"lifecycle", "misread", "shops"}
 
 // stops gives, for each case whose source.yaml must stop the pipeline, what the error must contain.
 var stops = map[string]string{
