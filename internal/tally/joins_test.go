@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/ordertally/ordertally/internal/pipeline"
@@ -230,5 +231,35 @@ func TestAChangeCostsTheSameHoweverManyRowsTheOrderHas(t *testing.T) {
 	}
 	if few, many := written(100), written(3000); many > few+few/10 {
 		t.Errorf("50 reprices write %d bytes at 100 rows, and %d at 3,000", few, many)
+	}
+}
+
+func TestOnlyTheMappedColumnsOfLiveRowsAreStored(t *testing.T) {
+	s := newShop(t, 1, withSource(shopSource))
+	stored := func(text string) bool {
+		s.expect()
+		for _, state := range s.states {
+			for _, table := range state {
+				if strings.Contains(fmt.Sprintf("%s", table), text) {
+					return true
+				}
+			}
+		}
+		return false
+	}
+	s.set("orders", shopRow{ID: 1, Kind: "sale", Link: 1})
+	s.set("customers", shopRow{ID: 1, Link: 1, Name: "Unmapped Name"})
+	s.set("regions", shopRow{ID: 1, Link: 1})
+	s.set("countries", shopRow{ID: 1, Name: "Named Country"})
+	s.set("extras", shopRow{ID: 1, Parent: 1, Kind: "shipping", Name: "Naming City"})
+	if stored("Unmapped Name") || !stored("Named Country") || !stored("Naming City") {
+		t.Fatal("the state should hold just the mapped columns")
+	}
+	for _, table := range []string{"countries", "extras"} {
+		delete(s.rows[table], 1)
+		s.log(table, "d", 1, []byte("null"))
+	}
+	if stored("Named Country") || stored("Naming City") {
+		t.Error("the text of a deleted row is still stored")
 	}
 }

@@ -44,6 +44,10 @@ func newConnector(t *testing.T, orderID string) *connector {
 		"orders: {debezium: true, fields: {order-id: "+orderID+", total: total, address: city}}\n"+
 			"items: {debezium: true, fields: {order-id: order_id, goods-id: sku, cost: cost}}"))
 	must(t, err)
+	return connectorOf(t, spec)
+}
+
+func connectorOf(t *testing.T, spec *source.Spec) *connector {
 	options := pipeline.Options{TopicOptions: pipeline.TopicOptions{Partitions: 3}, Source: spec.Setting()}
 	c := &connector{Rig: rig.New(t, options), t: t, lsn: 1000, clock: 1e12}
 	c.producer = c.Producer(kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(func(string) func(*kgo.Record, int) int {

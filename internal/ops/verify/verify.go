@@ -68,12 +68,17 @@ func Run(ctx context.Context, p *pipeline.Pipeline, options Options) ([]Comparis
 	if err := checkInput(ctx, p, options.From); err != nil {
 		return nil, err
 	}
-	rules, err := source.RulesOf(p.Names, p.Features, options.Registry)
-	if rules.AllLines = true; err != nil {
-		return nil, err
-	}
 	settled, err := awaitAggregators(ctx, p, options.Log)
 	if err != nil {
+		return nil, err
+	}
+	return compare(ctx, p, settled, options)
+}
+
+// compare takes input offsets up to which the result topics are complete.
+func compare(ctx context.Context, p *pipeline.Pipeline, settled kafka.Offsets, options Options) ([]Comparison, error) {
+	rules, err := source.RulesOf(p.Names, p.Features, options.Registry)
+	if rules.AllLines = true; err != nil {
 		return nil, err
 	}
 	h := &history{rules: rules, reader: source.NewReader(rules), orders: new(spill.Sorter), tables: newTables(rules.Plan.Answers)}
