@@ -29,6 +29,7 @@ func live(t *testing.T) {
 }
 
 // The source file is that of examples/sources/debezium, and so are PostgreSQL's tables and connector.
+// The shops of examples/shops share the cluster.
 func TestLiveDebeziumGivesWhatTheDatabaseDoes(t *testing.T) {
 	live(t)
 	example := checkout.Path(t, "examples/sources/debezium")
@@ -54,6 +55,15 @@ func TestLiveDebeziumGivesWhatTheDatabaseDoes(t *testing.T) {
 			p.followThroughItsLife(s, worker, example+"/source.yaml", c.truncate)
 		})
 	}
+	t.Run("shops in MariaDB", func(t *testing.T) {
+		t.Parallel()
+		followShops(t, cluster.Addrs()[0], connect.MariaDB(t), "", "woocommerce", "magento", "prestashop")
+	})
+	t.Run("shops in PostgreSQL", func(t *testing.T) {
+		t.Parallel()
+		const publish = "create publication ordertally for table spree_orders, spree_line_items, spree_addresses, spree_states"
+		followShops(t, cluster.Addrs()[0], connect.Postgres(t), publish, "spree")
+	})
 }
 
 // followThroughItsLife compares the results with the database's own after each event, since a later one may hide a fault.

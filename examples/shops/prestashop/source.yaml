@@ -1,5 +1,6 @@
 # PrestaShop 1.7 and later.
-# It counts what the dashboard calls Sales: valid orders, without tax. Each stays in its own currency.
+# It counts the valid orders, with shipping and without tax, each in its own currency and on the day it was placed.
+# The dashboard's Sales can differ: it converts currencies, and goes by the day of the invoice.
 orders:
   topic: shop.prestashop.ps_orders
   debezium: true

@@ -1,0 +1,10 @@
+insert into spree_orders values ({60}, '{complete|complete|cart}', 'EUR', {9000} / 100.0, null, 0, {25}, null, now(), now()) on conflict do nothing;
+update spree_orders set state = '{complete|resumed|returned|canceled}', total = {9000} / 100.0 where id = {60};
+update spree_orders set ship_address_id = nullif({25}, 25) where id = {60};
+delete from spree_orders where id = {200};
+insert into spree_addresses values ({25}, nullif({8}, 8), {null|'Utrecht'}, '555-0100') on conflict (id) do update set state_id = excluded.state_id;
+delete from spree_addresses where id = {80};
+insert into spree_states values ({7}, '{Bayern|Berlin|São Paulo|北京|Texas}') on conflict (id) do update set name = excluded.name;
+delete from spree_states where id = {25};
+insert into spree_line_items values ({150}, {60}, {20}, {3}, {9000} / 100.0) on conflict (id) do update set order_id = excluded.order_id;
+delete from spree_line_items where id = {150};

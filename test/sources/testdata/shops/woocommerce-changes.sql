@@ -1,0 +1,10 @@
+replace into wp_wc_orders values ({60}, 'wc-{completed|processing|on-hold|pending}', 'EUR', 'shop_order', 1, {9000} / 100, now(), 0, 'bacs');
+replace into wp_wc_orders values (100 + {30}, 'wc-completed', 'EUR', 'shop_order_refund', 0, -{900} / 100, now(), {60}, null);
+update wp_wc_orders set status = '{wc-completed|wc-refunded|wc-cancelled|trash}' where id = {60};
+delete from wp_wc_orders where id = {130};
+replace into wp_wc_order_addresses values ({150}, {60}, '{billing|shipping}', {null|''|'DE-BE'|'北京'|'CA'}, {null|'DE'|'US'}, '555-0100');
+update ignore wp_wc_order_addresses set order_id = {60} where id = {150};
+delete from wp_wc_order_addresses where id = {150};
+replace into wp_wc_order_product_lookup values ({150}, {60}, {20}, {3}, {9000} / 100);
+update wp_wc_order_product_lookup set {order_id|product_net_revenue} = {60} where order_item_id = {150};
+delete from wp_wc_order_product_lookup where order_item_id = {150};
