@@ -83,7 +83,7 @@ func (k knownShop) draft(text []byte) (string, error) {
 // fit changes a part of the file, which those keys lead to. It reports whether that now has a comment, which needs a
 // line of its own.
 func (k knownShop) fit(node *yaml.Node, keys []string) (commented bool) {
-	if len(keys) == 3 && keys[1] == "fields" && slices.Contains(timeFields, keys[2]) {
+	if len(keys) == 3 && node.Kind != yaml.SequenceNode && keys[1] == "fields" && slices.Contains(timeFields, keys[2]) {
 		return k.fitTime(node, keys[0])
 	}
 	for i, inner := range node.Content {
