@@ -83,7 +83,7 @@ func TestBadJoinsAreRefusedWithTheirLines(t *testing.T) {
 		exit    int
 		want    string
 	}{
-		{[]string{"shipping.state_name", "shiping.state_name"}, exitFailed, "bad.yaml:10: shiping.state_name begins with shiping, which is neither a column"},
+		{[]string{"shipping.state_name", "shippng.state_name"}, exitFailed, "bad.yaml:10: shippng.state_name begins with shippng, which is neither a column"},
 		{[]string{"region.name", "regoin.name"}, exitUsage, "bad.yaml:10: regoin.name names the join regoin, which is unknown"},
 		{[]string{"region.name", "region.title"}, exitFailed, "bad.yaml:10: no sampled message of " + p.prefix + "-shop.spree_states has title"},
 		{[]string{"by: ship_address_id", "by: region.id"}, exitUsage, "bad.yaml:15: join shipping is circular"},
