@@ -117,6 +117,9 @@ func (s *shard) advance(ctx context.Context, w *workspace, last pipeline.Checkpo
 		return err
 	}
 	failpoint.Reach("commit-ended")
+	if next.FansOut() {
+		failpoint.Reach("fan-out-step")
+	}
 	s.committed.Store(&next)
 	s.metrics.count(counts)
 	return s.onDisk(func() error { return s.apply(changes, ends, next) })

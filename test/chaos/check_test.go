@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/ordertally/ordertally/internal/testkit/binaries"
 	"github.com/ordertally/ordertally/internal/testkit/oracle"
@@ -54,9 +55,9 @@ func (r *round) rewind() {
 
 // expected is what follows from the input that Kafka holds.
 type expected struct {
-	results       oracle.Results
-	bad           map[message]int
-	orders, items int
+	results               oracle.Results
+	bad                   map[message]int
+	orders, items, joined int
 }
 
 // expect needs the load at rest.
@@ -64,7 +65,12 @@ func (r *round) expect() expected {
 	orders, items := r.Read(r.prefix+".orders"), r.Read(r.prefix+".items")
 	want, all, held := expected{bad: map[message]int{}, orders: len(orders), items: len(items)}, oracle.New(), map[message]bool{}
 	all.Zone = must(time.LoadLocation(workload.DayZone))
-	for _, record := range slices.Concat(orders, items) {
+	var joined, good []*kgo.Record
+	for _, topic := range r.joinedTopics() {
+		joined = append(joined, r.Read(topic)...)
+	}
+	want.joined = len(joined)
+	for _, record := range slices.Concat(orders, items, joined) {
 		m := message{record.Topic, string(record.Key), string(record.Value)}
 		switch e, sent := r.load.journal[m]; {
 		case !sent:
@@ -73,6 +79,7 @@ func (r *round) expect() expected {
 			want.bad[m]++
 		default:
 			e.apply(all)
+			good = append(good, record)
 		}
 		held[m] = true
 	}
@@ -81,7 +88,11 @@ func (r *round) expect() expected {
 			r.t.Fatalf("WRONG: %q was acknowledged, and the input lacks it", m)
 		}
 	}
-	want.results = all.Results()
+	if r.load.shape == withJoins {
+		want.results = joinedResults(all, naiveJoin(r.prefix, good))
+	} else {
+		want.results = all.Results()
+	}
 	for shard := range r.lostOrders {
 		r.lostOrders[shard] = r.load.ticks.Load() - want.results.Totals[fmt.Sprint(rising, shard)].Orders
 	}
@@ -101,8 +112,8 @@ func (r *round) compare(want expected) error {
 		return fmt.Errorf("the result topics: %w", err)
 	}
 	// The fold would hide a message that was read twice.
-	if counts := r.status().Counts; counts.Orders != want.orders || counts.Items != want.items {
-		return fmt.Errorf("the shards read %+v, but the topics hold %d orders and %d items", counts, want.orders, want.items)
+	if counts := r.status().Counts; counts.Orders != want.orders || counts.Items != want.items || counts.Joined != want.joined {
+		return fmt.Errorf("the shards read %+v, but the topics hold %d orders, %d items and %d joined rows", counts, want.orders, want.items, want.joined)
 	}
 	letters := map[message]int{}
 	for _, letter := range r.Read(r.prefix + ".dead-letters") {
@@ -136,11 +147,21 @@ func (r *round) stable(kinds ...string) (open error) {
 	return open
 }
 
+// topics takes the joined topics along with the items, so that they meet the same faults.
 func (r *round) topics(kinds ...string) (topics []string) {
 	for _, kind := range kinds {
-		topics = append(topics, r.prefix+"."+kind)
+		if topics = append(topics, r.prefix+"."+kind); kind == "items" {
+			topics = append(topics, r.joinedTopics()...)
+		}
 	}
 	return topics
+}
+
+func (r *round) joinedTopics() []string {
+	if r.load.shape != withJoins {
+		return nil
+	}
+	return r.topics(joinedLogs...)
 }
 
 // verify holds the load until all is exact.
@@ -173,7 +194,7 @@ func (r *round) check() {
 	if err := r.compare(want); err != nil {
 		r.t.Errorf("WRONG: %v", err)
 	}
-	r.t.Logf("checked %d orders, %d items and %d dead letters", want.orders, want.items, len(want.bad))
+	r.t.Logf("checked %d orders, %d items, %d joined rows and %d dead letters", want.orders, want.items, want.joined, len(want.bad))
 }
 
 // checkNothingOpen looks before the broker would time a transaction out.

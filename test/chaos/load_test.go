@@ -3,9 +3,12 @@
 package chaos
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -22,12 +25,26 @@ import (
 // rising starts the ids and addresses of the insert-only part of the load. It sorts after every other id.
 const rising = "~"
 
+// shape says in what form a round's orders come.
+type shape string
+
+const (
+	withItems shape = "items" // the product's own messages
+	withRows  shape = "rows"  // the items topic is a database's table of lines, under a source
+	withJoins shape = "joins" // and the orders are in several tables
+)
+
+// shapes is what the rounds take in turn. CHAOS_LOAD gives all of them one.
+func shapes(turn int) shape {
+	return cmp.Or(shape(os.Getenv("CHAOS_LOAD")), []shape{withItems, withRows, withJoins}[turn%3])
+}
+
 // load feeds a pipeline until it is stopped, and keeps a journal of what it sends.
 type load struct {
 	addrs      []string
 	prefix     string
 	shards     int
-	rows       bool         // the items topic is a database's table of lines, under a source
+	shape      shape
 	partitions atomic.Int32 // of the orders topic
 	ticks      atomic.Int64
 	random     *rand.Rand
@@ -96,8 +113,16 @@ func (l *load) run(ctx, stop context.Context) error {
 			defer l.ticks.Add(1)
 			ctx, cancel := context.WithTimeout(ctx, poll.Patience)
 			defer cancel()
-			if err := upstream.ProduceSync(ctx, l.mixed(keyed, strays)...).FirstErr(); err != nil {
+			records := []*kgo.Record{l.bad()}
+			if l.shape == withJoins {
+				records = slices.Concat(records, l.joined(keyed), l.risingOrders())
+			} else {
+				records = append(records, l.mixed(keyed, strays)...)
+			}
+			if err := upstream.ProduceSync(ctx, records...).FirstErr(); err != nil {
 				return fmt.Errorf("the load could not be sent: %w", err)
+			} else if l.shape == withJoins {
+				return nil
 			}
 			return l.insert(ctx, own)
 		})
@@ -105,7 +130,7 @@ func (l *load) run(ctx, stop context.Context) error {
 	return err
 }
 
-// mixed makes updates and deletes that keep to one partition, timed versions that cross partitions, and a bad message.
+// mixed makes updates and deletes that keep to one partition, and timed versions that cross partitions.
 // Orders have lines of their own, and items replace each other or are rows.
 func (l *load) mixed(keyed, strays *workload.Generator) (records []*kgo.Record) {
 	add := func(topic, id string, partition int32, value []byte, apply func(*oracle.Oracle)) {
@@ -119,15 +144,8 @@ func (l *load) mixed(keyed, strays *workload.Generator) (records []*kgo.Record) 
 	for _, o := range strays.Orders(15) {
 		add(".orders", o.ID, l.random.Int32N(l.partitions.Load()), workload.OrderJSON(o), addOrder(o))
 	}
-	bad := fmt.Sprintf(`{"orderId":"bad-%d","total":"12,5O","address":"x"}`, l.ticks.Load())
-	add(".orders", "bad", l.random.Int32N(l.partitions.Load()), []byte(bad), nil)
-	if l.rows {
-		for _, r := range keyed.Rows(20) {
-			r.OrderID = "k" + r.OrderID
-			key, value := workload.RowJSON(r)
-			add(".items", string(key), int32(r.Key%l.shards), value, func(to *oracle.Oracle) { to.AddRows(r) })
-		}
-		return records
+	if l.shape == withRows {
+		return append(records, l.lineRows(keyed, func(id string) string { return "k" + id })...)
 	}
 	for _, it := range keyed.Items(10) {
 		it.OrderID = "k" + it.OrderID
@@ -139,28 +157,52 @@ func (l *load) mixed(keyed, strays *workload.Generator) (records []*kgo.Record) 
 	return records
 }
 
+func (l *load) bad() *kgo.Record {
+	value := fmt.Appendf(nil, `{"orderId":"bad-%d","total":"12,5O","address":"x"}`, l.ticks.Load())
+	l.note(".orders", "bad", value, nil)
+	return &kgo.Record{Topic: l.prefix + ".orders", Partition: l.random.Int32N(l.partitions.Load()), Key: []byte("bad"), Value: value}
+}
+
+// lineRows makes changes to the table of lines.
+func (l *load) lineRows(from *workload.Generator, orderID func(string) string) (records []*kgo.Record) {
+	for _, r := range from.Rows(20) {
+		r.OrderID = orderID(r.OrderID)
+		key, value := workload.RowJSON(r)
+		l.note(".items", string(key), value, func(to *oracle.Oracle) { to.AddRows(r) })
+		records = append(records, &kgo.Record{Topic: l.prefix + ".items", Partition: int32(r.Key % l.shards), Key: key, Value: value})
+	}
+	return records
+}
+
+// risingIDs returns a new order id for each shard.
+func (l *load) risingIDs() (ids []string) {
+	for n := 0; len(ids) < l.shards; n++ {
+		if id := fmt.Sprintf("%s%d-%d", rising, l.ticks.Load(), n); int(witness.Home([]byte(id), l.shards)) == len(ids) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
 // insert sends new orders and rising costs through the product's own publisher, retrying as a user would. Each shard
 // gets an order, so an address's count shows when every shard has done a tick.
 func (l *load) insert(ctx context.Context, client *stream.Client) error {
 	tick := l.ticks.Load()
 	var orders []order.Order
 	var items []order.Item
-	for n := 0; len(orders) < l.shards; n++ {
-		id := fmt.Sprintf("%s%d-%d", rising, tick, n)
-		if int(witness.Home([]byte(id), l.shards)) == len(orders) {
-			address := fmt.Sprint(rising, len(orders))
-			orders = append(orders, order.Order{ID: id, Total: order.MustAmount("0.01"), Address: address})
-			o := oracle.Order{ID: id, Total: "0.01", Address: address}
-			it := oracle.Item{OrderID: fmt.Sprint(rising, l.random.Int64N(tick+1)), GoodsID: "g", Cost: fmt.Sprint(l.random.IntN(1000))}
-			if l.rows { // the product does not write to that topic, so the order brings its own line
-				o.Lines = []oracle.Item{it}
-				orders[len(orders)-1].Items = []order.Line{{GoodsID: it.GoodsID, Cost: order.MustAmount(it.Cost)}}
-			} else {
-				items = append(items, order.Item{OrderID: it.OrderID, GoodsID: it.GoodsID, Cost: order.MustAmount(it.Cost)})
-				l.note(".items", it.OrderID, items[len(items)-1].AppendJSON(nil), addItem(it))
-			}
-			l.note(".orders", id, orders[len(orders)-1].AppendJSON(nil), addOrder(o))
+	for shard, id := range l.risingIDs() {
+		address := fmt.Sprint(rising, shard)
+		orders = append(orders, order.Order{ID: id, Total: order.MustAmount("0.01"), Address: address})
+		o := oracle.Order{ID: id, Total: "0.01", Address: address}
+		it := oracle.Item{OrderID: fmt.Sprint(rising, l.random.Int64N(tick+1)), GoodsID: "g", Cost: fmt.Sprint(l.random.IntN(1000))}
+		if l.shape == withRows { // the product does not write to that topic, so the order brings its own line
+			o.Lines = []oracle.Item{it}
+			orders[len(orders)-1].Items = []order.Line{{GoodsID: it.GoodsID, Cost: order.MustAmount(it.Cost)}}
+		} else {
+			items = append(items, order.Item{OrderID: it.OrderID, GoodsID: it.GoodsID, Cost: order.MustAmount(it.Cost)})
+			l.note(".items", it.OrderID, items[len(items)-1].AppendJSON(nil), addItem(it))
 		}
+		l.note(".orders", id, orders[len(orders)-1].AppendJSON(nil), addOrder(o))
 	}
 	for ctx.Err() == nil && (client.PublishOrders(ctx, orders...) != nil || client.PublishItems(ctx, items...) != nil) {
 		time.Sleep(100 * time.Millisecond)

@@ -97,23 +97,26 @@ func TestOneNode(t *testing.T) {
 	var rounds errgroup.Group
 	rounds.SetLimit(lanes())
 	for seed := first; seed < first+uint64(max(1, passes())); seed++ {
-		// Two rounds share a seed's faults: one has items, and one has rows.
+		// Three rounds share a seed's faults, one for each shape of load.
 		all := slices.Concat(cheapFaults(), topicFaults(), resetFaults(), quotaFaults())
 		faults := choose(rand.New(rand.NewPCG(seed, 0)), all, 10)
 		if passes() == 0 {
 			// No quota is added: one can take minutes, and test/security has them too.
 			faults = slices.Concat(choose(rand.New(rand.NewPCG(seed, 0)), resetFaults(), 1), faults)
 		}
-		half := (len(faults) + 1) / 2
-		for name, part := range map[string][]fault{"items": faults[:half], "rows": faults[len(faults)-half:]} {
+		third := (len(faults) + 2) / 3
+		for turn := range 3 {
+			part, form := faults[min(turn*third, len(faults)-third):][:third], shapes(turn)
 			rounds.Go(func() error {
-				t.Run(fmt.Sprint("seed ", seed, " with ", name), func(t *testing.T) { newRound(t, c, seed, 4, name == "rows").run(part) })
+				t.Run(fmt.Sprint("seed ", seed, " with ", form), func(t *testing.T) { newRound(t, c, seed, 4, form).run(part) })
 				return nil
 			})
 		}
 	}
 	t.Run("killed reset", func(t *testing.T) { testKilledReset(t, c) })
+	t.Run("quiet fan-out", func(t *testing.T) { testQuietFanOut(t, c) })
 	must(0, rounds.Wait())
+	t.Run("fan-out while shards move", func(t *testing.T) { testFanOutWhileShardsMove(t, c) })
 }
 
 // TestLostTails runs its rounds in step, so that one kill of the broker cuts other logs in each.
@@ -139,7 +142,7 @@ func TestLostTails(t *testing.T) {
 		rounds.Go(func() {
 			defer close(meeting)
 			t.Run(fmt.Sprint("seed ", seed, " lane ", lane), func(t *testing.T) {
-				r := newRound(t, c, seed<<8+uint64(lane), 4, lane%2 == 1)
+				r := newRound(t, c, seed<<8+uint64(lane), 4, shapes(lane))
 				r.meeting = meeting
 				r.run(plan)
 			})
@@ -153,7 +156,7 @@ func TestThreeNodes(t *testing.T) {
 	c, first := startCluster(t, 3), workload.Seed(t, 101)
 	for seed := first; seed < first+uint64(max(1, passes()/10)); seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			r := newRound(t, c, seed, 12, seed%2 == 0)
+			r := newRound(t, c, seed, 12, shapes(int(seed)))
 			dear := choose(r.random, slices.Concat(brokerFaults(), replicaFaults()), 1)
 			faults := append(dear, fault{"Input grown from 12 to 20 partitions", (*round).growInput})
 			others := choose(r.random, cheapFaults(), 1)

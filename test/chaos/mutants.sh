@@ -36,6 +36,9 @@ by_faults "fencing" internal/aggregator/shard.go \
 by_faults "the abort filter" internal/kafka/cursor.go 's/&& c.aborting\[batch.ProducerID\]:/\&\& false:/' 'SIGKILL at a random time'
 by_faults "the stored positions" internal/aggregator/restore.go 's/var replayed int64/checkpoint.Positions = nil; &/' 'SIGKILL of every'
 
+mutant "the barrier's wait for fan-outs" internal/pipeline/barrier.go 's/return c.Busy() ||/return c.Lifecycle.Busy() ||/' \
+	WRONG -run 'TestOneNode/quiet' ./test/chaos
+
 by_lost_tails "leader epochs and stamps" internal/kafka/fetch.go 's/p.LastFetchedEpoch = c.epoch/p.LastFetchedEpoch = -1/; s/c.doubted && c.replaced(p)/& \&\& false/'
 by_lost_tails "the checkpoint's digest" internal/aggregator/restore.go 's/\*checkpoint.Digest != digest {/false {/'
 by_test "the shuffle's receipts" internal/tally/relay.go 's/Relay.Sent; forwarded {/Relay.Sent; forwarded \&\& false {/' internal/tally TestLostOrRepeatedForwardsAreNoticed

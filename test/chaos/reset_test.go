@@ -68,7 +68,7 @@ func (r *round) resetPastZombie() {
 
 // testKilledReset kills a reset at each of its steps. Nothing may start until it has been run again.
 func testKilledReset(t *testing.T, c *cluster) {
-	r := newRound(t, c, 1, 4, false)
+	r := newRound(t, c, 1, 4, withItems)
 	r.Producer().Send(r.prefix+".orders", []witness.Message{{Value: []byte(`{"orderId":1,"total":"2.5","address":"a"}`)}})
 	want := oracle.New()
 	want.AddOrders(oracle.Order{ID: "1", Total: "2.5", Address: "a"})

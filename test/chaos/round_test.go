@@ -57,21 +57,33 @@ type round struct {
 	history
 }
 
-func newRound(t *testing.T, c *cluster, seed uint64, shards int, rows bool) *round {
+func newRound(t *testing.T, c *cluster, seed uint64, shards int, form shape) *round {
 	r := &round{
 		Shell: binaries.NewShell(t), Witness: witness.New(t, c.addrs...), t: t, cluster: c,
 		random: rand.New(rand.NewPCG(seed, 0)), prefix: testbroker.Prefix(), shards: shards, failed: t.Context(), unwatch: func() {},
 	}
 	r.load = &load{
-		addrs: c.addrs, prefix: r.prefix, shards: shards, rows: rows, random: rand.New(rand.NewPCG(seed, 1)), journal: journal{},
+		addrs: c.addrs, prefix: r.prefix, shards: shards, shape: form, random: rand.New(rand.NewPCG(seed, 1)), journal: journal{},
 		sending: gate{turn: make(chan struct{}, 1)}, aborting: gate{turn: make(chan struct{}, 1)},
 	}
 	r.load.partitions.Store(int32(shards))
 	r.lostOrders = make([]int64, shards)
 	args := []string{"--until-caught-up", "--state", "first", "--partitions", strconv.Itoa(shards), "--daily", workload.DayZone}
-	if rows {
-		must(0, os.WriteFile(r.path("rows.yaml"), []byte(workload.RowsSource), 0o600))
-		args = append(args, "--source", "rows.yaml")
+	declare := func(flag, text string) {
+		must(0, os.WriteFile(r.path(flag+".yaml"), []byte(text), 0o600))
+		args = append(args, "--"+flag, flag+".yaml")
+	}
+	switch form {
+	case withItems:
+	case withRows:
+		declare("source", workload.RowsSource)
+	case withJoins:
+		for _, kind := range joinedLogs {
+			r.CreateTopic(r.prefix+"."+kind, shards, nil)
+		}
+		declare("source", strings.ReplaceAll(joinsSource, "PREFIX", r.prefix))
+	default:
+		t.Fatalf("CHAOS_LOAD is %q, not items, rows or joins", form)
 	}
 	r.aggregator(args...).Expect(0)
 	return r
@@ -189,7 +201,7 @@ func (r *round) awaitIdle() {
 
 type status struct {
 	Lag    int64
-	Counts struct{ Orders, Items int }
+	Counts struct{ Orders, Items, Joined int }
 }
 
 func (r *round) status() (s status) {
