@@ -57,13 +57,13 @@ func (p *Pipeline) AwaitForwards(ctx context.Context, log *slog.Logger) error {
 }
 
 // mostHops is how often one message can lead to another: to the home of its row, to that of its order, and to its
-// group's. Each lookup on the way adds a subscription, its answer, and the end of a fan-out that no checkpoint showed.
+// group's. Each lookup on the way adds a subscription and its answer.
 func (p *Pipeline) mostHops() int {
 	depth := 0
 	for _, join := range p.Source.Joins {
 		depth = max(depth, join.Depth)
 	}
-	return 3 + 3*depth
+	return 3 + 2*depth
 }
 
 func (p *Pipeline) await(ctx context.Context, ends kafka.Offsets, withTables bool, log *slog.Logger) ([]Checkpoint, error) {
@@ -98,7 +98,12 @@ func (p *Pipeline) await(ctx context.Context, ends kafka.Offsets, withTables boo
 			if err := b.poll(ctx); err != nil {
 				return nil, err
 			}
-			hops, last = -1, nil // what a truncate, a snapshot or a fan-out changes has all its hops before it
+			hops, last = -1, nil // what a truncate or a snapshot changes has all its hops before it
+		} else if withTables && slices.ContainsFunc(checkpoints, Checkpoint.FansOut) {
+			if err := b.awaitFanOuts(ctx); err != nil {
+				return nil, err
+			}
+			last = nil
 		} else if maps.Equal(ends, last) {
 			break
 		} else {
@@ -109,7 +114,20 @@ func (p *Pipeline) await(ctx context.Context, ends kafka.Offsets, withTables boo
 }
 
 func (b barrier) busy() bool {
-	return slices.ContainsFunc(b.checkpoints, func(c Checkpoint) bool { return c.Busy() || c.Lifecycle.Answered(b.Snapshots) })
+	return slices.ContainsFunc(b.checkpoints, func(c Checkpoint) bool { return c.Lifecycle.Busy() || c.Lifecycle.Answered(b.Snapshots) })
+}
+
+// awaitFanOuts ends a hop by waiting until each shard in turn has had no fan-out. They need not all have none at once,
+// nor for all the hops: steady input may keep starting new ones.
+func (b barrier) awaitFanOuts(ctx context.Context) error {
+	for shard := range b.checkpoints {
+		for b.checkpoints[shard].FansOut() {
+			if err := b.poll(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // poll reads the checkpoints that come within a moment.

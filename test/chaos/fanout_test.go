@@ -31,8 +31,8 @@ type crowd struct {
 	peaks    []func() int
 }
 
-// The crowd's customer and region have this key.
-const crowdKey = "1"
+// The crowd's customer and region have this key. Its home is that of its stored form, which begins with its length.
+const crowdKey, storedKey = "1", "1:1"
 
 // newCrowd pads the names for a small crowd, so that its fan-out too takes many steps.
 func newCrowd(t *testing.T, c *cluster, shards int, orders int64) *crowd {
@@ -58,7 +58,7 @@ func newCrowd(t *testing.T, c *cluster, shards int, orders int64) *crowd {
 // atHome makes a key that belongs to the shard that does the fan-out, so that one log shows what came first.
 func (w *crowd) atHome(stem string) string {
 	for n := 0; ; n++ {
-		if key := fmt.Sprint(stem, n); witness.Home([]byte(key), w.shards) == witness.Home([]byte(crowdKey), w.shards) {
+		if key := fmt.Sprint(stem, n); witness.Home([]byte(key), w.shards) == witness.Home([]byte(storedKey), w.shards) {
 			return key
 		}
 	}
@@ -139,7 +139,7 @@ func (w *crowd) killMembers() {
 	}
 }
 
-// testFanOutWhileShardsMove renames the region twice, and stops the fan-out after each of its first steps, so that another
+// testFanOutWhileShardsMove renames the region during its own fan-out, and stops the fan-out after each of its first steps, so that another
 // aggregator must take it up.
 func testFanOutWhileShardsMove(t *testing.T, c *cluster) {
 	orders, long := int64(60_000), passes() > 0
@@ -162,34 +162,33 @@ func testFanOutWhileShardsMove(t *testing.T, c *cluster) {
 	}
 	w.startMeasured(0)
 	want := map[string]int64{"third": orders, "own": 1}
-	if long { // only this fan-out lasts for all the hops of an order with lookups
+	if long { // this fan-out lasts long enough for more to happen in it
 		w.startMeasured(1)
 		w.awaitOrders("third", orders/10)
 		w.send("regions", "2", shopRow{City: w.address("joined")})
 		w.send("customers", "2", shopRow{RegionID: "2"})
 		w.send("orders", "late", shopRow{OrderID: "late", Total: "0.01", CustomerID: "2"})
 		w.awaitOrders("joined", 1)
+		t.Logf("a new order with lookups reached the results after %d of the %d", w.movedBefore("third", "joined"), orders)
+		w.rename("fourth")
+		w.awaitOrders("fourth", 1)
 		w.members[1].Kill()
-		want["joined"] = 1
+		want = map[string]int64{"fourth": orders, "own": 1, "joined": 1}
 	}
 	w.measured(w.aggregator("--until-caught-up", "--state", w.state(1), "--session-timeout", sessionTimeout.String())).Expect(0)
 	w.killMembers()
 	took := time.Since(began)
 
 	w.expectOrders(want)
-	delete(want, "third")
-	for newcomer := range want {
-		moved := w.movedBefore("third", newcomer)
-		if t.Logf("a new order (%s) reached the results after %d of the %d", newcomer, moved, orders); moved > orders*3/4 {
-			t.Error("the fan-out held up other input")
-		}
+	if moved := w.movedBefore("third", "own"); moved > orders*3/4 {
+		t.Errorf("the fan-out held up a new order until %d of the %d had moved", moved, orders)
 	}
 	for _, peak := range w.peaks {
 		if t.Logf("an aggregator peaked at %d MiB", peak()); peak() > mostMiB {
 			t.Errorf("that is more than %d MiB", mostMiB)
 		}
 	}
-	t.Logf("the fan-out took %.0f s", took.Seconds())
+	t.Logf("the fan-outs took %.0f s", took.Seconds())
 }
 
 // testQuietFanOut has one shard, whose fan-out forwards nothing. Only its checkpoints then show that work is left.

@@ -36,12 +36,12 @@ by_faults "fencing" internal/aggregator/shard.go \
 by_faults "the abort filter" internal/kafka/cursor.go 's/&& c.aborting\[batch.ProducerID\]:/\&\& false:/' 'SIGKILL at a random time'
 by_faults "the stored positions" internal/aggregator/restore.go 's/var replayed int64/checkpoint.Positions = nil; &/' 'SIGKILL of every'
 
-mutant "the barrier's wait for fan-outs" internal/pipeline/barrier.go 's/return c.Busy() ||/return c.Lifecycle.Busy() ||/' \
+mutant "the barrier's wait for fan-outs" internal/pipeline/barrier.go 's/for b.checkpoints\[shard\].FansOut() {/for b.checkpoints[shard].FansOut() \&\& false {/' \
 	WRONG -run 'TestOneNode/quiet' ./test/chaos
 
 by_lost_tails "leader epochs and stamps" internal/kafka/fetch.go 's/p.LastFetchedEpoch = c.epoch/p.LastFetchedEpoch = -1/; s/c.doubted && c.replaced(p)/& \&\& false/'
 by_lost_tails "the checkpoint's digest" internal/aggregator/restore.go 's/\*checkpoint.Digest != digest {/false {/'
-by_test "the shuffle's receipts" internal/tally/relay.go 's/Relay.Sent; forwarded {/Relay.Sent; forwarded \&\& false {/' internal/tally TestLostOrRepeatedForwardsAreNoticed
+by_test "the shuffle's receipts" internal/tally/relay.go '/f.forward(int32(home), nil, AppendReceipt/d' internal/tally TestLostOrRepeatedForwardsAreNoticed
 by_lost_tails "the check after an election" internal/aggregator/shard.go 's/(written...) == elections {/(written...) >= elections {/'
 by_lost_tails "the check of a manifest's offsets" internal/results/files/write.go 's/\[p.Index\] <= end)/[p.Index] <= end+1<<40)/'
 by_test "the check of a writer's generation" internal/results/view/view.go 's/v.pipeline.CheckCurrent(ctx); err != nil/error(nil); err != nil/; s/^\treturn v.pipeline.Client.Offsets(ctx, kafka.HighWatermark, v.partitions())/\treturn nil, nil/' \
