@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -39,21 +40,29 @@ func Clash(id string, shards ...State) string {
 		"and run `aggregator reset --yes --source FILE`", id, columns)
 }
 
-// Overwritten is the latest row of a topic that another row was inserted over. Unless a truncate or a snapshot turns out
-// to have removed it first, the topic's key does not tell the rows apart.
+// Overwritten is a live row that another was inserted over. Unless it turns out to have been removed first, by a
+// truncate, a snapshot or a delete in another partition, the topic's key does not tell the rows apart.
 type Overwritten struct {
 	Topic    string   `json:"topic"`
+	Key      []byte   `json:"key"`
 	Position Position `json:"position"`
 }
 
-// Overwrite notes that a row was inserted under the key of a live one, whose position is given.
-func (s *State) Overwrite(topic string, live *Position) {
-	i := slices.IndexFunc(s.Overwritten, func(o Overwritten) bool { return o.Topic == topic })
-	if i < 0 {
-		s.Overwritten = append(s.Overwritten, Overwritten{topic, live.clone()})
-	} else if live.Compare(&s.Overwritten[i].Position) > 0 {
-		s.Overwritten[i].Position = live.clone()
+// Overwrite notes that a row was inserted under the key of a live one, whose position is given. Only the latest few are kept.
+func (s *State) Overwrite(topic string, key []byte, live *Position) {
+	const most = 16
+	if s.Overwritten = append(s.Overwritten, Overwritten{topic, bytes.Clone(key), live.clone()}); len(s.Overwritten) > most {
+		slices.SortFunc(s.Overwritten, func(a, b Overwritten) int { return b.Position.Compare(&a.Position) })
+		s.Overwritten = s.Overwritten[:most]
 	}
+}
+
+// DeletedLate notes a delete that was read after a later version of its row. A key can return to a partition once the
+// topic has grown twice, and the delete between its two rows then lies in another.
+func (s *State) DeletedLate(topic string, key []byte, at *Position) {
+	s.Overwritten = slices.DeleteFunc(s.Overwritten, func(o Overwritten) bool {
+		return o.Topic == topic && bytes.Equal(o.Key, key) && o.Position.Compare(at) < 0
+	})
 }
 
 // SharedKey returns why the pipeline stops for a topic in which several live rows have one key.

@@ -17,11 +17,13 @@ func (f *Fold) replace(key []byte, current, next *Row) {
 	}
 	if f.isStale(key, current, next) {
 		f.changes.Counts.Stale++
-		current.borrowFrom(next)
+		if current.borrowFrom(next); next.Deleted {
+			f.changes.Lifecycle.DeletedLate(f.topicOf(next), key, &next.Position)
+		}
 		return
 	}
 	if next.Inserted && wasLive && isAnotherRow(current, next) {
-		f.changes.Lifecycle.Overwrite(f.topicOf(next), &current.Position)
+		f.changes.Lifecycle.Overwrite(f.topicOf(next), key, &current.Position)
 	}
 	if next.Origin != nil && !f.complete(next, current) {
 		return

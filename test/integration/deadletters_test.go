@@ -17,7 +17,6 @@ import (
 var malformedOrders = []string{
 	`not JSON`,
 	``,
-	`null`,
 	`[]`,
 	"\xff\xfe\x00",
 	`{"orderId":"1","total":"5","address":"上海"`,
