@@ -18,6 +18,7 @@ type commands struct {
 	Run     runCommand     `cmd:"" default:"withargs" help:"Tally the input. This is the default command."`
 	Export  exportCommand  `cmd:"" help:"Write the result files from the result topics, once."`
 	Inspect inspectCommand `cmd:"" help:"Print a source file for a topic, or for all of a shop's tables. With --source, show how they would be read."`
+	Tallies talliesCommand `cmd:"" help:"List the pipeline's own tallies, or add and drop them while it runs."`
 	Sink    sinkCommand    `cmd:"" help:"Keep a PostgreSQL table for each result."`
 
 	Status      statusCommand      `cmd:"" help:"Show each shard's owner, position and lag, and what became of the records."`
@@ -62,6 +63,7 @@ Examples:
   aggregator export --out results --format jsonl
   aggregator inspect 'shop.*' > source.yaml
   aggregator --source source.yaml
+  aggregator tallies tallies.yaml
   aggregator status
   aggregator orders --address 上海 --from 2020-02-01 --to 2020-02-29
   aggregator verify --against export.csv

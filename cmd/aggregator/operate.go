@@ -106,7 +106,7 @@ func (r *resetCommand) Run(ctx context.Context, shared *commands, log *slog.Logg
 		return err
 	}
 	defer client.Close()
-	options := reset.Options{Options: upstream.Options(r.Shape(r.Topics), client, log), Force: r.Force}
+	options := reset.Options{Options: r.WithTallies(upstream.Options(r.Shape(r.Topics), client, log), client), Force: r.Force}
 	progress := report.NewProgress()
 	defer progress.Clear()
 	if r.From != "" {

@@ -13,7 +13,6 @@ import (
 	"github.com/ordertally/ordertally/internal/cli"
 	"github.com/ordertally/ordertally/internal/cli/aggregating"
 	"github.com/ordertally/ordertally/internal/http/query"
-	"github.com/ordertally/ordertally/internal/pipeline"
 )
 
 type runCommand struct {
@@ -73,7 +72,7 @@ func (r *runCommand) withAggregator(ctx context.Context, shared *commands, log *
 	}
 	defer client.Close()
 	shape := upstream.Options(r.Shape(r.Topics), client, log)
-	p, err := pipeline.Ensure(ctx, client, names, shape)
+	p, err := r.Ensure(ctx, client, names, shape)
 	if ctx.Err() != nil && !r.UntilCaughtUp {
 		return nil
 	} else if err != nil {

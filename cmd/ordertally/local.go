@@ -61,7 +61,7 @@ func (f localFlags) withPipeline(ctx context.Context, addr string, upstream aggr
 			return err
 		}
 	}
-	p, err := pipeline.Ensure(ctx, client, names, upstream.Options(f.Shape(f.Topics), client, options.Log))
+	p, err := f.Ensure(ctx, client, names, upstream.Options(f.Shape(f.Topics), client, options.Log))
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,11 @@ func (a *Aggregator) catchUp(ctx context.Context) ([]pipeline.Checkpoint, error)
 		}
 	}
 	for {
-		checkpoints, err := a.Pipeline.AwaitCaughtUp(ctx, ends, a.options.Log)
+		p := a.member.amended.Load()
+		checkpoints, err := p.AwaitCaughtUp(ctx, ends, a.options.Log)
+		if err == nil {
+			err = p.MarkWhole(ctx)
+		}
 		switch {
 		case err != nil:
 		case a.options.Files.Dir != "":

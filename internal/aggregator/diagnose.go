@@ -75,7 +75,7 @@ func (s *shard) judgeRange(ctx context.Context, outside kafka.OutOfRangeError) e
 	}
 	expired := outside.Position < starts[partition]
 	outside.Truncated = outside.Truncated || !expired && (outside.Position > ends[partition] || s.damageSeen >= stubbornAfter)
-	switch input := slices.Contains(s.rules.Topics, partition.Topic); {
+	switch input := slices.Contains(s.pipeline.Names.Inputs(), partition.Topic); {
 	case !expired && !outside.Truncated:
 		return &outside
 	case expired && partition.Topic == s.pipeline.Shuffle.Name:

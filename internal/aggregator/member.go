@@ -16,14 +16,16 @@ import (
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
+	"github.com/ordertally/ordertally/internal/source/plain"
 	"github.com/ordertally/ordertally/internal/store"
 )
 
 // member starts and stops shards as the group deals them out. A shard that stays through a rebalance never pauses.
 type member struct {
 	Options
-	pipeline *pipeline.Pipeline
-	rules    source.Rules
+	pipeline *pipeline.Pipeline                // as it was at the start
+	amended  atomic.Pointer[pipeline.Pipeline] // as it was last seen
+	registry *plain.Registry
 	folder   *store.Folder
 	metrics  *Metrics
 
@@ -40,7 +42,7 @@ type member struct {
 
 func newMember(p *pipeline.Pipeline, rules source.Rules, folder *store.Folder, options Options) *member {
 	m := &member{
-		Options: options, pipeline: p, rules: rules, folder: folder, metrics: newMetrics(),
+		Options: options, pipeline: p, registry: rules.Registry, folder: folder, metrics: newMetrics(),
 		slots: make(chan *workspace, min(runtime.GOMAXPROCS(0), 7)+1), shards: map[int32]*shard{},
 	}
 	m.restores = make(chan struct{}, cap(m.slots))
@@ -49,6 +51,7 @@ func newMember(p *pipeline.Pipeline, rules source.Rules, folder *store.Folder, o
 		m.slots <- new(workspace)
 	}
 	m.inputs.Store(new(p.All()))
+	m.amended.Store(p)
 	return m
 }
 
@@ -79,6 +82,8 @@ func (m *member) run(ctx context.Context) error {
 	helpers.Go(func() error { fail(m.keepHouse(running)); return nil })
 	helpers.Go(func() error { fail(m.watchShards(running)); return nil })
 	helpers.Go(func() error { fail(m.watchUpstream(running)); return nil })
+	helpers.Go(func() error { m.watchSettings(running); return nil })
+	helpers.Go(func() error { m.markWhole(running); return nil })
 	helpers.Go(func() error { m.watchHealth(running); return nil })
 	helpers.Go(func() error { m.removeIdleStores(running); return nil })
 
@@ -127,7 +132,7 @@ func (m *member) assign(ctx context.Context, g kafka.Generation, fail func(error
 		if ctx.Err() != nil || previous != nil && !previous.stopping.Load() {
 			continue
 		}
-		s := &shard{member: m, number: number, log: m.Log.With("shard", number), done: make(chan struct{})}
+		s := &shard{member: m, number: number, shape: m.pipeline, log: m.Log.With("shard", number), done: make(chan struct{})}
 		shardCtx, cancel := context.WithCancel(ctx)
 		s.stop = func() { s.stopping.Store(true); cancel() }
 		s.health.Store(&health{since: time.Now()})

@@ -67,6 +67,8 @@ func (s *shard) take(ctx context.Context, w *workspace, r *kafka.Record) error {
 	}
 	if refused != nil {
 		input.Rows = nil
+	} else if s.source.Unread() {
+		w.read.Unread++
 	}
 	err := refused
 	if !source.Away(refused) && !lifecycle.Stops(refused) {

@@ -16,7 +16,7 @@ import (
 )
 
 func (s *shard) changelogs() (partitions []kafka.Partition) {
-	for _, topic := range s.pipeline.Changelogs(s.pipeline.Tables) {
+	for _, topic := range s.shape.Changelogs(s.shape.Tables) {
 		partitions = append(partitions, topic.Partition(s.number))
 	}
 	return partitions
@@ -45,6 +45,10 @@ func (s *shard) restore(ctx context.Context) error {
 		return pipeline.NeedsReset(fmt.Sprintf("an older ordertally has written to pipeline %s", s.pipeline.Names.Prefix))
 	}
 	delete(ends, positions)
+	var dropped tally.Digest
+	if checkpoint.Carried, dropped = checkpoint.WithoutDropped(s.rules.Plan); checkpoint.Digest != nil {
+		*checkpoint.Digest -= dropped
+	}
 	var replayed int64
 	for rebuilt := false; ; rebuilt = true {
 		n, err := s.replay(ctx, ends)
@@ -108,8 +112,11 @@ func (s *shard) compare(checkpoint *pipeline.Checkpoint) error {
 
 // replay copies the changelogs' tails to the store, and leaves its keys counted and its digest known.
 func (s *shard) replay(ctx context.Context, ends kafka.Offsets) (replayed int64, err error) {
+	if err := s.onDisk(s.fit); err != nil {
+		return 0, err
+	}
 	// A missed tombstone shows in the digest, so gaps need no rebuild by themselves.
-	copier, err := changelog.Copy(ctx, s.pipeline, s.store, changelog.Options{Ends: ends, AllowGaps: true})
+	copier, err := changelog.Copy(ctx, s.shape, s.store, changelog.Options{Ends: ends, AllowGaps: true})
 	if err != nil {
 		return 0, err
 	}
@@ -123,8 +130,12 @@ func (s *shard) replay(ctx context.Context, ends kafka.Offsets) (replayed int64,
 		}
 	}
 	meta := s.store.Meta()
-	for !copier.Whole() {
-		batch, n, err := copier.Read(ctx, time.Second, &meta)
+	for first := true; first || !copier.Whole(); first = false { // the first read also places the store in a new tally's topic
+		wait := time.Second
+		if copier.Whole() {
+			wait = 0
+		}
+		batch, n, err := copier.Read(ctx, wait, &meta)
 		if replayed += n; err != nil {
 			return replayed, err
 		}
@@ -137,6 +148,14 @@ func (s *shard) replay(ctx context.Context, ends kafka.Offsets) (replayed int64,
 		return replayed, nil
 	}
 	return replayed, s.onDisk(func() error { return s.survey(meta) })
+}
+
+func (s *shard) fit() error {
+	batch, meta, err := changelog.Fit(s.shape, s.store)
+	if batch == nil {
+		return err
+	}
+	return batch.Commit(meta)
 }
 
 func (s *shard) survey(meta store.Meta) error {
@@ -152,7 +171,7 @@ func (s *shard) survey(meta store.Meta) error {
 		return err
 	}
 	meta.Keys, meta.Digest = tally.Keys{}, new(uint64(digest))
-	for _, table := range s.pipeline.Tables {
+	for _, table := range s.shape.Tables {
 		meta.Keys[table.Counted] = counts[table.ID]
 	}
 	return s.store.NewBatch().Commit(meta)

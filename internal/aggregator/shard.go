@@ -13,6 +13,7 @@ import (
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
 	"github.com/ordertally/ordertally/internal/store"
+	"github.com/ordertally/ordertally/internal/tally"
 )
 
 // mostRefusals is how many in a row show that Kafka will never take a step.
@@ -36,11 +37,13 @@ type shard struct {
 	committed           atomic.Pointer[pipeline.Checkpoint]
 
 	store      *store.Store
-	source     *source.Reader
 	stepBytes  int
 	refusals   int // permanent ones, since the last commit
 	damageSeen int // how many attempts in a row to run the shard have met a sign of damage
 	// These last for one attempt, from taking the shard to its first error.
+	shape    *pipeline.Pipeline // with the tallies that it had when the shard was taken
+	rules    source.Rules
+	source   *source.Reader
 	producer *kafka.Producer
 	reader   *kafka.Reader
 	caughtUp time.Time
@@ -61,7 +64,7 @@ func (s *shard) run(ctx context.Context) (err error) {
 			s.log.Warn("cannot save local state; the next start replays more", "error", closeErr)
 		}
 	}()
-	s.stepBytes, s.source = largestStep, source.NewReader(s.rules)
+	s.stepBytes = largestStep
 	pauses := backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 2, MaxInterval: 2 * time.Second}
 	for pause := time.Duration(0); kafka.Sleep(ctx, pause) == nil; {
 		began := time.Now()
@@ -72,7 +75,9 @@ func (s *shard) run(ctx context.Context) (err error) {
 				pauses.Reset()
 			}
 		}
-		s.failure.set(err)
+		if !errors.Is(err, tally.ErrAmended) {
+			s.failure.set(err)
+		}
 		err = s.diagnose(ctx, err)
 		pause = pauses.NextBackOff()
 
@@ -93,6 +98,9 @@ func (s *shard) run(ctx context.Context) (err error) {
 			s.log.Warn("refused; trying again", "error", err)
 		case errors.Is(err, errElection):
 			s.log.Info("checking the shard again", "reason", err)
+		case errors.Is(err, tally.ErrAmended):
+			pauses.Reset()
+			pause = 0
 		case errors.Is(err, errNotAssigned):
 			pauses.Reset()
 			pause = 100 * time.Millisecond
@@ -116,7 +124,7 @@ func (s *shard) serve(ctx context.Context) (err error) {
 	if s.producer, err = s.pipeline.Client.NewTransactor(ctx, s.pipeline.TransactionalID(s.number)); err != nil {
 		return err
 	}
-	if err := s.pipeline.CheckCurrent(ctx); err != nil {
+	if err := s.adopt(ctx); err != nil {
 		return err
 	}
 	written := s.written()
@@ -129,6 +137,9 @@ func (s *shard) serve(ctx context.Context) (err error) {
 	s.reader = s.pipeline.Client.NewReader()
 	defer s.reader.Close()
 	for s.pipeline.Client.Elections(written...) == elections {
+		if s.outdated() {
+			return tally.ErrAmended
+		}
 		if err := s.step(ctx); err != nil {
 			return err
 		}

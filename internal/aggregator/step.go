@@ -127,7 +127,7 @@ func (s *shard) advance(ctx context.Context, w *workspace, last pipeline.Checkpo
 
 // commit writes everything that a step changed in one transaction, and returns where the changelogs now end.
 func (s *shard) commit(ctx context.Context, w *workspace, changes *tally.Changes, next pipeline.Checkpoint) (kafka.Offsets, error) {
-	p := s.pipeline
+	p := s.shape
 	var logs [256]*kafka.Log // by table id
 	for _, table := range p.Tables {
 		logs[table.ID] = p.LogOf(&w.outbox, table, s.number)

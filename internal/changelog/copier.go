@@ -2,6 +2,7 @@
 package changelog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,10 +49,17 @@ type Options struct {
 // Copy starts a copier. It, or Read, fails with an error that is Outdated if the store must be built again.
 func Copy(ctx context.Context, p *pipeline.Pipeline, s *store.Store, options Options) (c *Copier, err error) {
 	from := positionOf(s.Meta())
-	if len(from.Places) == 0 {
-		if from, err = follow.Beginning(ctx, p.Client, slices.Collect(maps.Keys(options.Ends))); err != nil {
+	unread := slices.DeleteFunc(slices.Collect(maps.Keys(options.Ends)), func(partition kafka.Partition) bool {
+		_, known := from.Places[partition]
+		return known
+	})
+	if len(unread) > 0 { // the store is new, or a tally is
+		beginning, err := follow.Beginning(ctx, p.Client, unread)
+		if err != nil {
 			return nil, err
 		}
+		maps.Copy(from.Places, beginning.Places)
+		from.Loading = cmp.Or(from.Loading, beginning.Loading)
 	}
 	c = &Copier{Write: copyRecord, store: s, tables: map[string][]*tally.Table{}}
 	for _, table := range p.Tables {

@@ -98,7 +98,12 @@ func (p *Pipeline) await(ctx context.Context, ends kafka.Offsets, withTables boo
 			if err := b.poll(ctx); err != nil {
 				return nil, err
 			}
-			hops, last = -1, nil // what a truncate or a snapshot changes has all its hops before it
+			if b.Partial() { // a tally that is dropped meanwhile would never be filled
+				if b.Pipeline, err = b.Refresh(ctx); err != nil {
+					return nil, err
+				}
+			}
+			hops, last = -1, nil // what a truncate, a snapshot or a fill changes has all its hops before it
 		} else if withTables && slices.ContainsFunc(checkpoints, Checkpoint.FansOut) {
 			if err := b.awaitFanOuts(ctx); err != nil {
 				return nil, err
@@ -114,7 +119,7 @@ func (p *Pipeline) await(ctx context.Context, ends kafka.Offsets, withTables boo
 }
 
 func (b barrier) busy() bool {
-	return slices.ContainsFunc(b.checkpoints, func(c Checkpoint) bool { return c.Lifecycle.Busy() || c.Lifecycle.Answered(b.Snapshots) })
+	return slices.ContainsFunc(b.checkpoints, func(c Checkpoint) bool { return c.Lifecycle.Busy() || b.Fills(c) || c.Lifecycle.Answered(b.Snapshots) })
 }
 
 // awaitFanOuts ends a hop by waiting until each shard in turn has had no fan-out. They need not all have none at once,

@@ -5,18 +5,20 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/ordertally/ordertally/internal/kafka"
 )
 
 func create(ctx context.Context, client *kafka.Client, names Names, options Options) error {
 	features := Features{Daily: options.DailyIfNew}.With(options)
-	names, err := names.With(features)
+	err := options.CheckVet(ctx, names, &features)
 	if err == nil {
-		err = names.Validate()
+		names, err = names.With(features)
 	}
 	if err == nil {
-		err = options.CheckVet(ctx, names, &features)
+		err = names.Validate()
 	}
 	if err == nil {
 		err = ValidateLasting(ctx, client, names, options.TopicOptions, features.Source)
@@ -74,32 +76,47 @@ func (s *Settings) Finish(ctx context.Context, client *kafka.Client, names Names
 	for _, topic := range inputs.All() {
 		s.TopicIDs[topic.Name] = topic.ID
 	}
-	var derived []kafka.Partition
-	for _, name := range names.Derived() {
-		if topics[name].Partitions != s.Shards {
-			return Brokenf("topic %s has %d partitions; it needs one for each of the %d shards (--partitions)", name, topics[name].Partitions, s.Shards)
-		}
-		s.TopicIDs[name] = topics[name].ID
-		derived = append(derived, kafka.PartitionsOf(topics[name])...)
+	for name, topic := range topics {
+		s.TopicIDs[name] = topic.ID
 	}
-	ends, err := client.Offsets(ctx, kafka.HighWatermark, derived)
-	if err != nil {
+	if err := checkEmpty(ctx, client, names, s.Shards, names.Derived(), topics); err != nil {
 		return err
-	}
-	for _, p := range derived {
-		if ends[p] > 0 {
-			return NeedsReset(fmt.Sprintf("topic %s holds records, but %s has no settings for them", p.Topic, names.Settings()))
-		}
 	}
 	starts, err := client.Offsets(ctx, kafka.LogStart, kafka.PartitionsOf(inputs.All()...))
 	if err != nil {
 		return err
 	}
-	s.Ready, s.ID, s.Starts, s.Rebuild = true, rand.Text(), starts.ByTopic(), nil
+	s.Ready, s.ID, s.Revision, s.Starts, s.Rebuild = true, rand.Text(), 0, starts.ByTopic(), nil
 	if last != nil {
 		if err := last(topics); err != nil {
 			return err
 		}
 	}
 	return s.Write(ctx, client, names)
+}
+
+// CheckNewTopics refuses derived topics that a generation cannot begin to use.
+func CheckNewTopics(ctx context.Context, client *kafka.Client, names Names, shards int32, topics map[string]kafka.Topic) error {
+	sorted := slices.Sorted(maps.Keys(topics))
+	if _, err := checkTopics(ctx, client, names, Source{}, sorted); err != nil {
+		return err
+	}
+	return checkEmpty(ctx, client, names, shards, sorted, topics)
+}
+
+func checkEmpty(ctx context.Context, client *kafka.Client, names Names, shards int32, derived []string, topics map[string]kafka.Topic) error {
+	var partitions []kafka.Partition
+	for _, name := range derived {
+		if topics[name].Partitions != shards {
+			return Brokenf("topic %s has %d partitions; it needs one for each of the %d shards (--partitions)", name, topics[name].Partitions, shards)
+		}
+		partitions = append(partitions, kafka.PartitionsOf(topics[name])...)
+	}
+	ends, err := client.Offsets(ctx, kafka.HighWatermark, partitions)
+	for _, p := range partitions {
+		if ends[p] > 0 {
+			return NeedsReset(fmt.Sprintf("topic %s holds records, but %s has no settings for them", p.Topic, names.Settings()))
+		}
+	}
+	return err
 }

@@ -3,13 +3,14 @@ package pipeline
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/ordertally/ordertally/internal/lifecycle"
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
-// Features say what a pipeline computes. They are fixed when it is created or reset.
+// Features say what a pipeline computes. Most are fixed when it is created or reset. See Amend for the others.
 type Features struct {
 	// Format is that of the state, which an aggregator must be of too.
 	Format int `json:"format"`
@@ -21,6 +22,9 @@ type Features struct {
 	Daily string `json:"daily,omitempty"`
 	// Tallies are the pipeline's own.
 	Tallies []tally.Declaration `json:"tallies,omitempty"`
+	// Declared is how many of those the generation has ever had, and Needs what they have needed.
+	Declared int         `json:"declared,omitempty"`
+	Needs    tally.Needs `json:"needs,omitzero"`
 	// Registry is the URL of the schema registry, for an aggregator that is given none.
 	Registry string `json:"registry,omitempty"`
 	// Snapshots holds the answers that have been given about snapshots that leave out most of a table.
@@ -64,10 +68,35 @@ func (f Features) With(options Options) Features {
 		maps.Copy(answers, options.Snapshots)
 		f.Snapshots = answers
 	}
+	tallies := f.Tallies
 	if options.Tallies != nil {
-		f.Tallies = tally.NumberTallies(options.Tallies)
+		tallies = options.Tallies
+	}
+	f.Tallies, f.Declared, f.Needs = nil, 0, tally.Needs{}
+	for _, d := range tallies {
+		d.Filling = false
+		f.Declare(d)
 	}
 	return f
+}
+
+// Declare adds a tally, with an id that the generation has not used.
+func (f *Features) Declare(d tally.Declaration) {
+	d.ID = tally.TableID(tally.FirstOwnID + f.Declared)
+	f.Tallies, f.Declared, f.Needs = append(slices.Clip(f.Tallies), d), f.Declared+1, f.Needs.With(d)
+}
+
+// Tally returns one of the pipeline's own, or nil.
+func (f Features) Tally(id tally.TableID) *tally.Declaration {
+	if i := slices.IndexFunc(f.Tallies, func(d tally.Declaration) bool { return d.ID == id }); i >= 0 {
+		return &f.Tallies[i]
+	}
+	return nil
+}
+
+// SameTallies reports whether no tally has been added or dropped between two states of one generation.
+func (f Features) SameTallies(other Features) bool {
+	return f.Declared == other.Declared && len(f.Tallies) == len(other.Tallies)
 }
 
 // Tables returns the tables of a pipeline with these features.

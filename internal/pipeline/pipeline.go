@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 
@@ -21,7 +20,7 @@ import (
 // ErrNotCreated says that no aggregator has run with the prefix yet.
 var ErrNotCreated = errors.New("no aggregator has created it yet")
 
-// Pipeline is one generation of a pipeline, whose topics have been checked. It does not change.
+// Pipeline is one generation of a pipeline, whose topics have been checked. It does not change: see Refresh.
 type Pipeline struct {
 	Client *kafka.Client
 	Names  Names
@@ -49,7 +48,7 @@ type Options struct {
 	Daily      *string             // nil if none is given; an empty one takes the daily totals away
 	DailyIfNew string              // stands for Daily when a pipeline is created
 	Snapshots  lifecycle.Answers   // to add to those that the pipeline has
-	Tallies    []tally.Declaration // nil if none are given
+	Tallies    []tally.Declaration // of a new generation; nil if none are given
 	Log        *slog.Logger        // for warnings; may be nil
 
 	// Vet, if set, may refuse the features before anything is created or deleted. It may also set their Since.
@@ -139,17 +138,10 @@ func Ensure(ctx context.Context, client *kafka.Client, names Names, options Opti
 	registry, answers := cmp.Or(p.Registry, options.Registry), p.With(options).Snapshots
 	if registry == p.Registry && maps.Equal(answers, p.Snapshots) {
 		return p, nil
-	} else if err := p.Amend(ctx, func(f *Features) { f.Registry, f.Snapshots = registry, answers }); err != nil {
+	} else if err := p.Amend(ctx, func(s *Settings) { s.Registry, s.Snapshots = registry, answers }); err != nil {
 		return nil, err
 	}
 	return Open(ctx, client, names)
-}
-
-// Amend changes the features of the generation for those who open it later.
-func (p *Pipeline) Amend(ctx context.Context, change func(*Features)) error {
-	amended := *p.settings
-	change(&amended.Features)
-	return amended.Write(ctx, p.Client, p.Names)
 }
 
 // Agrees refuses options that differ from those that the pipeline was created with.
@@ -161,8 +153,6 @@ func (p *Pipeline) Agrees(options Options) error {
 	case asked.Daily != p.Daily:
 		return Brokenf("pipeline %s was created with --daily %s, not %s: leave out the flag, or rebuild the results with `aggregator reset --yes --daily %[3]s`",
 			names.Prefix, cmp.Or(p.Daily, "none"), cmp.Or(asked.Daily, "none"))
-	case !reflect.DeepEqual(asked.Tallies, p.Tallies):
-		return Brokenf("pipeline %s was created with other tallies", names.Prefix)
 	case options.Currency != "" && options.Currency != p.Currency:
 		return Brokenf("pipeline %s was created with currency %s, not %s: change it with `aggregator reset --yes --currency %[3]s`",
 			names.Prefix, cmp.Or(p.Currency, "(any)"), options.Currency)
@@ -177,12 +167,15 @@ var errNoDeadLetters = &BrokenError{"the dead-letter topic was deleted: start an
 
 // CheckTopics describes the pipeline's topics as they are now, and fails if one is not the topic it was created with.
 func (p *Pipeline) CheckTopics(ctx context.Context) (topics map[string]kafka.Topic, err error) {
-	names := append(slices.Sorted(maps.Keys(p.settings.TopicIDs)), p.Names.DeadLetters())
+	names := slices.Concat(p.Names.Inputs(), p.Names.Derived(), []string{p.Names.DeadLetters()})
 	err = retryBroken(ctx, func() (err error) {
 		if topics, err = p.Client.Topics(ctx, names...); err != nil {
 			return err
 		}
-		return p.compare(names, topics)
+		if err = p.compare(names, topics); Broken(err) && len(p.Tallies) > 0 {
+			return p.compare(p.withoutDropped(ctx, names), topics)
+		}
+		return err
 	})
 	if Broken(err) { // a reset replaces topics too, and calls for no second one
 		if current, readErr := ReadSettings(ctx, p.Client, p.Names); readErr == nil && current != nil && p.endedBy(current) {

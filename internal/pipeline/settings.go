@@ -49,12 +49,13 @@ func Broken(err error) bool {
 //
 // The record in force is the first ready one of the highest generation: of several aggregators that create a
 // pipeline at once, all then agree on the winner. A generation with no ready record is a reset under way. A later
-// record with the same generation and id amends it.
+// record with the same generation and id amends it, if it has the next revision: of two that race, only the first does.
 type Settings struct {
 	Version    int    `json:"version"`
 	Generation int    `json:"generation"`
 	Ready      bool   `json:"ready"`
 	ID         string `json:"id"` // random, and new after each reset
+	Revision   int    `json:"revision,omitempty"`
 	Shards     int32  `json:"shards"`
 	Orders     string `json:"orders"`
 	Items      string `json:"items"`
@@ -66,6 +67,8 @@ type Settings struct {
 
 	// Rebuild says, during a reset, how to create the derived topics again.
 	Rebuild []kafka.TopicSpec `json:"rebuild,omitempty"`
+
+	end int64 // of the topic, when the record was read
 }
 
 // ReadSettings returns the settings in force, or nil if there is no pipeline.
@@ -88,12 +91,19 @@ func ReadSettings(ctx context.Context, client *kafka.Client, names Names) (*Sett
 		if err := decodeVersioned(record, &next, settingsVersion, unreadableSettings); err != nil {
 			return err
 		}
-		if current == nil || next.Generation > current.Generation || next.Generation == current.Generation && (!current.Ready || next.Ready && next.ID == current.ID) {
+		if current == nil || next.Generation > current.Generation || next.Generation == current.Generation && (!current.Ready || next.amends(current)) {
 			current = &next
 		}
 		return nil
 	})
+	if current != nil {
+		current.end = ends[topic.Partition(0)]
+	}
 	return current, err
+}
+
+func (s *Settings) amends(current *Settings) bool {
+	return s.Ready && s.ID == current.ID && (s.Revision == current.Revision+1 || s.Revision+current.Revision == 0)
 }
 
 // CheckFormat refuses a pipeline that a later release has created or upgraded.

@@ -57,7 +57,7 @@ func (in Inputs) Admission() tally.Admission { return in.admission }
 
 func (in Inputs) with(names Names, features Features) Inputs {
 	in.Enforced, in.DayZone, in.Foreign = features.Currency, features.Daily, features.Source
-	in.admission = tally.AdmissionOf(features.Currency, names.tables)
+	in.admission = tally.AdmissionOf(features.Currency, names.tables, features.Needs)
 	return in
 }
 

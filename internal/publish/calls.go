@@ -35,7 +35,7 @@ var (
 	Orders = Kind[order.Order]{
 		normalize: order.Order.Normalize, write: (*Writer).Order,
 		admit: func(a tally.Admission, o order.Order) error {
-			return a.Admit(a.Resolve(o.Currency), o.UpdatedAt, time.Now())
+			return a.AdmitOrder(&o, time.Now())
 		},
 		id:     func(o order.Order) string { return o.ID },
 		topics: func(in pipeline.Inputs) []kafka.Topic { return []kafka.Topic{in.Orders} },
@@ -43,7 +43,7 @@ var (
 	Items = Kind[order.Item]{
 		normalize: order.Item.Normalize, write: (*Writer).Item,
 		admit: func(a tally.Admission, it order.Item) error {
-			return a.Admit(a.Resolve(it.Currency), it.OrderUpdatedAt, time.Now())
+			return a.AdmitItem(&it, time.Now())
 		},
 		id:     func(it order.Item) string { return it.OrderID },
 		topics: func(in pipeline.Inputs) []kafka.Topic { return []kafka.Topic{in.Items} },

@@ -24,7 +24,7 @@ type mapping struct {
 	join   string // its name, if it is one
 	joined bool   // it is the orders, and they have joins
 
-	orderID, goodsID, paidAt, updatedAt                         field
+	orderID, goodsID, lineID, paidAt, updatedAt                 field
 	address, currencyCode, createdAt, cost, unitPrice, quantity output
 	amounts, labels, references                                 []output
 	conditions                                                  []compiledCondition
@@ -100,7 +100,7 @@ func (s *Section) mentions() (all [][]string) {
 
 func newMapping(f *finder, s *Section, zone *time.Location) *mapping {
 	m := &mapping{Section: s}
-	for name, into := range map[string]*field{"order-id": &m.orderID, "goods-id": &m.goodsID, "paid-at": &m.paidAt, "updated-at": &m.updatedAt} {
+	for name, into := range map[string]*field{"order-id": &m.orderID, "goods-id": &m.goodsID, "line-id": &m.lineID, "paid-at": &m.paidAt, "updated-at": &m.updatedAt} {
 		*into = newField(f, name, s.Fields[name], zone)
 	}
 	compile := func(name string, cell tally.Field, required bool) output {
@@ -346,6 +346,9 @@ func (m *mapping) readLine(isRow bool) {
 func (r *Reader) readItem(m *mapping, row *tally.Row) error {
 	r.readCurrency(m)
 	m.readLine(row.Logged)
+	if r.rules.AllLines && m.lineID.places != nil {
+		m.cells = m.cells.WithValue(tally.LineID, m.appendID(m.idRoom[:0], &m.lineID, orderIDs))
+	}
 	m.idText = m.appendID(m.idText[:0], &m.orderID, orderIDs)
 	row.OrderID, row.UpdatedAt, row.Cells = m.idText, m.updated(), m.cells
 	return m.err

@@ -57,7 +57,8 @@ func (r *Reader) ownOrder(value []byte, row *tally.Row, origin *tally.Origin) er
 	if err != nil {
 		return err
 	}
-	return r.admit(o.Currency, o.UpdatedAt)
+	r.unread = o.Unread() != nil
+	return r.rules.AdmitOrder(o, r.sentAt(o.UpdatedAt))
 }
 
 func (r *Reader) ownItem(value []byte, row *tally.Row) error {
@@ -68,7 +69,14 @@ func (r *Reader) ownItem(value []byte, row *tally.Row) error {
 		return errors.New("goodsId was left out by Debezium: set `debezium: true` under items in a --source file")
 	}
 	it.Currency = r.rules.Resolve(it.Currency)
-	own.id, own.cells = append(own.id[:0], it.OrderID...), own.cells[:0].WithItem(order.Line{GoodsID: it.GoodsID, Cost: it.Cost}, it.Currency)
+	own.id, own.cells = append(own.id[:0], it.OrderID...), own.cells[:0]
+	if r.rules.AllLines {
+		line := order.Line{GoodsID: it.GoodsID, Cost: it.Cost, Quantity: it.Quantity, Labels: it.Labels, Amounts: it.Amounts}
+		own.cells = own.cells.WithItem(line, it.Currency).WithText(tally.LineID, it.LineID)
+	} else {
+		own.cells = own.cells.WithItem(order.Line{GoodsID: it.GoodsID, Cost: it.Cost}, it.Currency)
+	}
 	row.OrderID, row.Cells, row.Deleted, row.Replaces, row.UpdatedAt = own.id, own.cells, it.Deleted, it.Replaces, it.OrderUpdatedAt
-	return r.admit(it.Currency, it.OrderUpdatedAt)
+	r.unread = it.Unread() != nil
+	return r.rules.AdmitItem(it, r.sentAt(it.OrderUpdatedAt))
 }

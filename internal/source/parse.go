@@ -20,7 +20,7 @@ var grammar = map[string]struct{ keys, required, optional []string }{
 	},
 	"items": {
 		[]string{"topic", "debezium", "key", "fields", "labels", "amounts", "where", "skip", "only", "deleted"},
-		[]string{"order-id", "goods-id"}, append([]string{"currency", "updated-at"}, lineFields[1:]...),
+		[]string{"order-id", "goods-id"}, append([]string{"currency", "updated-at", "line-id"}, lineFields[1:]...),
 	},
 	"lines": {[]string{"path", "fields", "labels", "amounts", "where", "skip"}, lineFields[:1], lineFields[1:]},
 	"join":  {keys: []string{"topic", "order-id", "by", "key", "where", "skip", "deleted"}},
@@ -187,6 +187,8 @@ func (s *Section) check(kind string) (problem string) {
 		return "needs either cost, or unit-price and quantity"
 	case kind == "items" && !s.Debezium && (has("updated-at") || s.Deleted != nil):
 		return "can have updated-at or deleted only under debezium: other items just accumulate"
+	case s.Debezium && has("line-id"):
+		return "needs no line-id under debezium, where a row is known by its key"
 	case s.Debezium && s.Only != nil:
 		return "cannot have only under debezium, since a row that stopped matching would stay: use where or skip"
 	}

@@ -71,12 +71,19 @@ func (r *Reader) Order(ctx context.Context, message *Message, into *Order) error
 	if into.CreatedAt, into.PaidAt = c.Time(tally.CreatedAt), r.own.order.PaidAt; r.inputs[OrdersInput] != nil {
 		into.PaidAt = r.inputs[OrdersInput].sections[0].paidTime
 	}
+	into.Labels, into.Amounts = c.Own()
 	for cell := range c.All {
 		if line := tally.Cells(cell.Value); cell.Is(tally.Line) && !cell.LeftOut() {
-			into.Items = append(into.Items, order.Line{GoodsID: string(line.Get(tally.GoodsID)), Cost: line.Amount(tally.Cost)})
+			into.Items = append(into.Items, lineOf(line))
 		}
 	}
 	return err
+}
+
+func lineOf(cells tally.Cells) order.Line {
+	line := order.Line{GoodsID: string(cells.Get(tally.GoodsID)), Cost: cells.Amount(tally.Cost), Quantity: cells.Amount(tally.Quantity)}
+	line.Labels, line.Amounts = cells.Own()
+	return line
 }
 
 // Item reads a message of the items topic. Its errors are those of Read.
@@ -84,8 +91,10 @@ func (r *Reader) Item(ctx context.Context, message *Message, into *Item) error {
 	*into = Item{}
 	row, err := r.readRow(ctx, r.rules.Spec.ItemsInput(), message, &into.Notes, tally.Items, tally.Lines)
 	if row != nil {
+		line := lineOf(row.Cells)
 		into.Item = order.Item{
-			OrderID: string(row.OrderID), GoodsID: string(row.Cells.Get(tally.GoodsID)), Cost: row.Cells.Amount(tally.Cost),
+			OrderID: string(row.OrderID), GoodsID: line.GoodsID, Cost: line.Cost,
+			LineID: string(row.Cells.Get(tally.LineID)), Quantity: line.Quantity, Labels: line.Labels, Amounts: line.Amounts,
 			Currency: string(row.Cells.Get(tally.Currency)), Replaces: row.Replaces, OrderUpdatedAt: row.UpdatedAt, Deleted: row.Deleted,
 		}
 	}

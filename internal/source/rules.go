@@ -58,7 +58,7 @@ func RulesOf(names pipeline.Names, features pipeline.Features, registry plain.Re
 	}
 	rules.Topics = names.Inputs()
 	tables, _ := features.Tables() // With has checked them
-	if rules.Admission = tally.AdmissionOf(features.Currency, tables); features.Source.Text != "" {
+	if rules.Admission = tally.AdmissionOf(features.Currency, tables, features.Needs); features.Source.Text != "" {
 		if rules.Spec, err = Parse("the pipeline's source", []byte(features.Source.Text)); err != nil {
 			return rules, fmt.Errorf("%w (was it written by a newer ordertally?)", err)
 		}
@@ -66,7 +66,11 @@ func RulesOf(names pipeline.Names, features pipeline.Features, registry plain.Re
 	if rules.Zone, err = zoneOf(features.Daily); err != nil {
 		return rules, err
 	}
-	rules.Plan = tally.Plan{Currency: features.Currency, Answers: features.Snapshots, LinesNeedOrder: rules.Spec.Section(false) != nil}
+	rules.AllLines = features.Needs.Lines
+	rules.Plan = tally.Plan{
+		Currency: features.Currency, Answers: features.Snapshots, LinesNeedOrder: rules.Spec.Section(false) != nil,
+		Declared: features.Declared, KeepsLines: features.Needs.Lines,
+	}
 	if err := rules.planTables(); err != nil {
 		return rules, err
 	}

@@ -34,6 +34,7 @@ type Reader struct {
 	rows    []tally.Row
 	own     ownRecords
 	dropped error // why a time that decides no money was left out of it
+	unread  bool
 }
 
 // subjects names a topic's schemas in a registry.
@@ -65,7 +66,7 @@ func Away(err error) bool {
 // product's own JSON are bad.
 func (r *Reader) Read(ctx context.Context, origin *tally.Origin, sent time.Time) (read tally.Input, err error) {
 	in := r.inputs[origin.Input]
-	r.rows, r.sent, r.dropped = r.rows[:0], sent, nil
+	r.rows, r.sent, r.dropped, r.unread = r.rows[:0], sent, nil, false
 	r.key.reset(origin.Key, in)
 	if origin.Input < len(r.subjects) {
 		r.key.decoder.Subject, r.decoder.Subject = r.subjects[origin.Input].key, r.subjects[origin.Input].value
@@ -102,14 +103,20 @@ func (r *Reader) decode(ctx context.Context, value []byte) ([]byte, plain.Encodi
 	return decoded, encoding, err
 }
 
-// admit takes a message with no timestamp for one of this moment, so that it too cannot freeze its order.
 func (r *Reader) admit(currency string, updatedAt time.Time) error {
-	sent := r.sent
-	if sent.IsZero() && !updatedAt.IsZero() {
-		sent = time.Now()
-	}
-	return r.rules.Admit(currency, updatedAt, sent)
+	return r.rules.Admit(currency, updatedAt, r.sentAt(updatedAt))
 }
+
+// sentAt takes a message with no timestamp for one of this moment, so that it too cannot freeze its order.
+func (r *Reader) sentAt(updatedAt time.Time) time.Time {
+	if r.sent.IsZero() && !updatedAt.IsZero() {
+		return time.Now()
+	}
+	return r.sent
+}
+
+// Unread reports whether the last message was read without its labels or amounts. See order.Order.Unread.
+func (r *Reader) Unread() bool { return r.unread }
 
 // IsLog reports whether an input is a database's log.
 func (r *Reader) IsLog(input int) bool { return r.inputs[input] != nil && r.inputs[input].log != nil }

@@ -22,6 +22,9 @@ type Meta struct {
 	// Loading is when the store began to be filled from nothing. It is zero once the store has caught up.
 	Loading time.Time `json:"loading,omitzero"`
 
+	// Tables gives the id of each table that can be dropped, by its changelog.
+	Tables map[string]byte `json:"tables,omitempty"`
+
 	// Digest stands for the content; nil if that is not known.
 	Digest *uint64 `json:"digest,omitempty"`
 	// Keys is how many keys each table has, by name; nil if that is not known.

@@ -1,12 +1,14 @@
 package tally
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/ordertally/ordertally/internal/money"
+	"github.com/ordertally/ordertally/pkg/order"
 )
 
 // maxClockLead is how far updatedAt may be ahead of its message. One far in the future would freeze its order.
@@ -17,11 +19,49 @@ const maxClockLead = 24 * time.Hour
 type Admission struct {
 	Currency string // the only one that records may name; blank for any
 	keyed    bool   // the currency is part of some result's key
+
+	Needs
+}
+
+// Needs says what a pipeline's own tallies need of its records. A need outlasts the tally, until a reset, so that all of
+// a generation's input is read by one rule.
+type Needs struct {
+	// Lines says that every line is stored, so that an item must have a lineId.
+	Lines bool `json:"lines,omitempty"`
+	// Labels says that a record whose labels, amounts or quantity cannot be read is refused.
+	Labels bool `json:"labels,omitempty"`
+}
+
+// With returns the needs, and those of some tallies.
+func (n Needs) With(tallies ...Declaration) Needs {
+	for _, d := range tallies {
+		n.Lines = n.Lines || d.OfLines()
+		n.Labels = n.Labels || d.OfLines() || len(d.OwnNames()) > 0
+	}
+	return n
+}
+
+// AdmitOrder is Admit for an order in the product's own JSON.
+func (a Admission) AdmitOrder(o *order.Order, sent time.Time) error {
+	if a.Labels && o.Unread() != nil {
+		return o.Unread()
+	}
+	return a.Admit(a.Resolve(o.Currency), o.UpdatedAt, sent)
+}
+
+// AdmitItem is Admit for an item in the product's own JSON.
+func (a Admission) AdmitItem(it *order.Item, sent time.Time) error {
+	if a.Labels && it.Unread() != nil {
+		return it.Unread()
+	} else if a.Lines && it.LineID == "" && !it.Deleted {
+		return errors.New("lineId is missing: the pipeline tallies lines, and could not tell this item from one that is sent again")
+	}
+	return a.Admit(a.Resolve(it.Currency), it.OrderUpdatedAt, sent)
 }
 
 // AdmissionOf returns the rule of a pipeline with those tables, and with that currency or none.
-func AdmissionOf(currency string, tables []*Table) Admission {
-	return Admission{currency, slices.ContainsFunc(tables, func(t *Table) bool { return t.Tally != nil && t.CurrencyColumn < t.KeyColumns })}
+func AdmissionOf(currency string, tables []*Table, needs Needs) Admission {
+	return Admission{currency, slices.ContainsFunc(tables, func(t *Table) bool { return t.Tally != nil && t.CurrencyColumn < t.KeyColumns }), needs}
 }
 
 // Admit returns why a record with that currency and updatedAt is refused, if it is. Each may be absent.

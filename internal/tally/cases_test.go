@@ -35,7 +35,9 @@ func TestReferenceCasesInAnyOrderOfReading(t *testing.T) {
 // modelOfCase queues a case's messages. The seed decides the number of shards, and how the partitions interleave.
 func modelOfCase(t *testing.T, c *cases.Case, file string, seed uint64) *model {
 	features := withSource(c.Text(file))
-	features.Daily = c.Zone()
+	if features.Daily = c.Zone(); c.Has("tallies.yaml") {
+		features = withTallies(features, c.Text("tallies.yaml"))
+	}
 	m := newModel(t, seed, []int{1, 2, 3, 7}[seed%4], features)
 	for input, topic := range m.inputs {
 		unread := make([][]cases.Message, cases.Partitions)

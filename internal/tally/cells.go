@@ -212,26 +212,6 @@ func (c Cells) completed(dst, earlier Cells) Cells {
 	return dst
 }
 
-// WithOrder appends the cells of an order, without its lines.
-func (c Cells) WithOrder(o *order.Order) Cells {
-	if o.Address != order.NoAddress {
-		c = c.WithText(Address, o.Address)
-	}
-	c = c.WithAmount(Total, o.Total).WithAmount(Paid, o.Paid).WithAmount(Refund, o.Refund)
-	return c.WithText(Currency, o.Currency).WithTime(CreatedAt, o.CreatedAt)
-}
-
-// WithItem appends the cells of a line that is a row of its own.
-func (c Cells) WithItem(line order.Line, currency string) Cells {
-	return c.WithText(GoodsID, line.GoodsID).WithAmount(Cost, line.Cost).WithText(Currency, currency)
-}
-
-// WithLine appends one of an order's own lines.
-func (c Cells) WithLine(line order.Line) Cells {
-	var room [96]byte
-	return with(c, Line, []byte(Cells(room[:0]).WithItem(line, "")))
-}
-
 // String names each value, for a person.
 func (c Cells) String() string {
 	var parts []string

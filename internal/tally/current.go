@@ -19,8 +19,7 @@ func (c *Current) Counts() bool { return !c.Deleted && !c.Skipped }
 
 // Period returns the period that the order counts under in a tally by time, or None if it is in no such tally.
 func (c *Current) Period(t *Table) string {
-	o := record{offsets: []byte(c.offsets)}
-	offset, counted := o.offset(t)
+	offset, counted := offsetIn([]byte(c.offsets), t)
 	for _, by := range t.by {
 		if by.period != nil && counted {
 			return string(by.period.append(nil, c.CreatedAt, offset))
@@ -54,7 +53,9 @@ func DecodeOrder(id string, value []byte) (Current, error) {
 	c.Deleted, c.Skipped, c.offsets = false, !head.Counts() || !allowed, string(o.offsets)
 	c.Address, c.Currency = cmp.Or(string(v.get(Address)), order.NoAddress), string(v.get(Currency))
 	c.Total, c.Paid, c.Refund = amountOf(v.get(Total)), amountOf(v.get(Paid)), amountOf(v.get(Refund))
-	c.CreatedAt = timeOf(v.get(CreatedAt))
+	if c.CreatedAt = timeOf(v.get(CreatedAt)); len(v.own) > 0 {
+		c.Labels, c.Amounts = cells.Own()
+	}
 	return c, nil
 }
 

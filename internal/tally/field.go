@@ -19,6 +19,9 @@ const (
 	// Joined holds nothing. It is the first cell of an order that has joins.
 	Joined Field = "\x07"
 
+	// LineID holds text. It tells an item from the others of its order.
+	LineID Field = "\x08"
+
 	// These hold amounts.
 	Total    Field = "\x10"
 	Paid     Field = "\x11"

@@ -29,6 +29,10 @@ import (
 type Plan struct {
 	Tallies  []Tally
 	Currency string // of the orders that name none
+	// Declared is how many tallies of its own the generation has ever had.
+	Declared int
+	// KeepsLines says that every line is stored, and that each item has a lineId.
+	KeepsLines bool
 	// LinesNeedOrder says that an order's lines count only while the order does.
 	LinesNeedOrder bool
 	// Topics names the topic of each section that reads a database's log.
@@ -50,6 +54,8 @@ type Carried struct {
 	Relay          Relay          `json:"relay,omitzero"`
 	CurrencyOrders CurrencyOrders `json:"currencyOrders,omitempty"`
 	Found          Found          `json:"found,omitempty"`
+	// OwnTallies has those of the pipeline's own that the shard has begun.
+	OwnTallies map[TableID]OwnTally `json:"tallies,omitempty"`
 	// HoldsLines says that some order's record has held a line. Until then an item needs no look at its order.
 	HoldsLines bool `json:"holdsLines,omitempty"`
 	// Seeding says that the shard has yet to receive the last of a backup. It must read no input until then.
@@ -66,7 +72,8 @@ func (c Carried) After(step *Changes) Carried {
 
 // HasWork reports whether a step would change something even with no message to read.
 func (c Carried) HasWork(plan Plan) bool {
-	return !c.Seeding && (c.FansOut() || c.Lifecycle.Scan != nil || c.Lifecycle.Answered(plan.Answers))
+	fills := slices.ContainsFunc(plan.Tallies, func(t Tally) bool { return c.Fills(t.ID) })
+	return !c.Seeding && (fills || c.FansOut() || c.Lifecycle.Scan != nil || c.Lifecycle.Answered(plan.Answers))
 }
 
 // Busy reports whether the results have yet to show something that the shard has already read.
@@ -106,6 +113,9 @@ type Fold struct {
 
 	rows, parts, received keysort.Buffer // by their own key, by order id, and the deltas from other shards
 	deltas                []deltas       // for each tally
+	ofOrders, ofLines     tallySet
+	fills                 []fill
+	digests               [256]Digest // what the step adds to each table's
 	bytes                 int
 	bundles               [][]byte   // for each shard, the forwards that have yet to fill a record
 	fannedOut             int        // bytes
@@ -116,11 +126,13 @@ type Fold struct {
 	// These are room for the key that is being folded.
 	order                                                     record
 	incoming, keyed                                           []Row
+	left, came                                                []Row // the versions that the step replaces in Parts, and its changes there
 	lines                                                     []line
 	sums                                                      []sum
 	values                                                    [][]byte
 	asked                                                     []subscription
-	before, after, costCells                                  Cells
+	before, after                                             values
+	costCells                                                 Cells
 	window, key, period, offsets, stored, storedCost, scratch []byte
 }
 
@@ -135,7 +147,13 @@ func (f *Fold) Reset(config Config) {
 	f.changes.reset()
 	f.deltas = slices.Grow(f.deltas[:0], len(config.Tallies))[:len(config.Tallies)]
 	tables := append(slices.Clone(StateTables), MaxCost)
+	f.ofOrders, f.ofLines, f.digests = 0, 0, [256]Digest{}
 	for i, t := range config.Tallies {
+		if t.Tally.OfLines() {
+			f.ofLines |= 1 << i
+		} else {
+			f.ofOrders |= 1 << i
+		}
 		f.deltas[i].reset(t.Table, t.Zone)
 		tables = append(tables, t.Table)
 	}
@@ -266,8 +284,8 @@ func (f *Fold) Shuffled(key, value []byte) error {
 // Recount puts a stored order into the tallies, which must not have it yet. The value is one of Orders.
 func (f *Fold) Recount(id, value []byte) error {
 	o, err := decodeRecord(id, value, f.order.parts[:0])
-	if cells, counts := o.counted(&f.after); counts && err == nil {
-		f.count(&o, cells, +1)
+	if f.after.readOrder(&o); f.after.counts && err == nil {
+		f.count(f.ofOrders, &f.after, nil, +1)
 	}
 	f.bytes += messageCost + len(value)
 	return err
@@ -279,6 +297,9 @@ func (f *Fold) home(key []byte) int32 { return murmur2.Partition(key, f.config.S
 func (f *Fold) Finish(state State) (*Changes, error) {
 	f.state = state
 	if err := f.followTables(); err != nil {
+		return nil, err
+	}
+	if err := f.fillTallies(); err != nil {
 		return nil, err
 	}
 	if err := f.resumeFanOuts(); err != nil {
@@ -310,7 +331,12 @@ func (f *Fold) Finish(state State) (*Changes, error) {
 	for id, table := range f.changes.tables {
 		if table != nil {
 			f.changes.Keys[table.Counted] = f.gained[id]
+			f.changes.Digest += f.digests[id]
 		}
+	}
+	for id, own := range f.changes.OwnTallies {
+		own.Digest += f.digests[id]
+		f.changes.OwnTallies[id] = own
 	}
 	return &f.changes, nil
 }
@@ -361,11 +387,11 @@ func (f *Fold) write(table *Table, key, stored, value []byte) {
 	}
 	if len(stored) > 0 {
 		f.gained[table.ID]--
-		f.changes.Digest -= DigestOf(table.ID, key, stored)
+		f.digests[table.ID] -= DigestOf(table.ID, key, stored)
 	}
 	if len(value) > 0 {
 		f.gained[table.ID]++
-		f.changes.Digest += DigestOf(table.ID, key, value)
+		f.digests[table.ID] += DigestOf(table.ID, key, value)
 	}
 	keysort.Add(&f.changes.writes, int32(table.ID), table.Prefix, key, value)
 }

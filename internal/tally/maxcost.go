@@ -47,7 +47,7 @@ func Dearer(cells, other Cells) bool {
 	return ours.beats(&theirs)
 }
 
-// DearestLine returns the dearest of some lines in one currency. There must be at least one.
+// DearestLine returns the goods and the cost of the dearest of some lines in one currency. There must be at least one.
 func DearestLine(lines []order.Line) order.Line {
 	best := lines[0]
 	for _, l := range lines[1:] {
@@ -55,7 +55,7 @@ func DearestLine(lines []order.Line) order.Line {
 			best = l
 		}
 	}
-	return best
+	return order.Line{GoodsID: best.GoodsID, Cost: best.Cost}
 }
 
 // rival returns the place of the line that a row would take the place of, as the dearest of its section in its
@@ -119,7 +119,7 @@ func linesOf(lines []line, o *record, cells Cells) (_ []line, currency []byte) {
 	for i := range o.parts {
 		if part := &o.parts[i]; part.isLine() && !part.Deleted {
 			l := lineOf(part.Cells)
-			if l.currency == nil && part.Section == Lines {
+			if l.currency == nil && part.Section == Lines && !part.isKnownItem() {
 				l.currency = currency
 			}
 			lines = append(lines, l)

@@ -3,6 +3,8 @@ package tally_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -26,17 +28,19 @@ type queued struct {
 
 // model is a pipeline whose topics are slices and whose shards step in a random order, by random amounts.
 type model struct {
-	t       *testing.T
-	random  *rand.Rand
-	tables  []*tally.Table
-	plan    tally.Plan
-	reader  *source.Reader
-	fold    tally.Fold
-	states  []inmemory.State
-	carried []tally.Carried
-	inputs  []string
-	queues  [][][]queued // by shard and input, and then the shuffle topic
-	budget  int
+	t        *testing.T
+	random   *rand.Rand
+	tables   []*tally.Table
+	features pipeline.Features
+	plan     tally.Plan
+	plans    []tally.Plan // as each shard last saw it
+	reader   *source.Reader
+	fold     tally.Fold
+	states   []inmemory.State
+	carried  []tally.Carried
+	inputs   []string
+	queues   [][][]queued // by shard and input, and then the shuffle topic
+	budget   int
 
 	strict  bool // no message may be a dead letter
 	awaited []awaited
@@ -49,21 +53,36 @@ type model struct {
 }
 
 func newModel(t *testing.T, seed uint64, shards int, features pipeline.Features) *model {
+	m := &model{
+		t: t, random: rand.New(rand.NewPCG(seed, 0)), budget: 1 << (8 + 4*(seed%4)),
+		carried: make([]tally.Carried, shards), awaited: make([]awaited, shards), strict: true,
+	}
+	m.amend(features)
+	for range shards {
+		m.states, m.queues, m.plans = append(m.states, inmemory.State{}), append(m.queues, make([][]queued, m.shuffle()+1)), append(m.plans, m.plan)
+	}
+	return m
+}
+
+// amend changes the pipeline's settings. Each shard learns of that at a time of its own.
+func (m *model) amend(features pipeline.Features) {
 	spec, _ := source.Parse("source.yaml", []byte(features.Source.Text)) // nil if there is none
 	names, _ := spec.Names(pipeline.Names{Prefix: "p"})
 	rules, err := source.RulesOf(names, features, plain.RegistryOptions{})
 	if err != nil {
-		t.Fatal(err)
+		m.t.Fatal(err)
 	}
-	m := &model{
-		t: t, random: rand.New(rand.NewPCG(seed, 0)), plan: rules.Plan, reader: source.NewReader(rules),
-		inputs: rules.Topics, budget: 1 << (8 + 4*(seed%4)), carried: make([]tally.Carried, shards), awaited: make([]awaited, shards), strict: true,
-	}
+	m.features, m.plan, m.reader, m.inputs = features, rules.Plan, source.NewReader(rules), rules.Topics
 	m.tables, _ = features.Tables() // RulesOf has checked them
-	for range shards {
-		m.states, m.queues = append(m.states, inmemory.State{}), append(m.queues, make([][]queued, m.shuffle()+1))
-	}
-	return m
+}
+
+// adopt gives a shard the tallies that the pipeline has now, as taking it again does.
+func (m *model) adopt(shard int) {
+	carried, dropped := m.carried[shard].WithoutDropped(m.plan)
+	m.carried[shard], m.digest, m.plans[shard] = carried, m.digest-dropped, m.plan
+	maps.DeleteFunc(m.states[shard], func(id tally.TableID, _ map[string][]byte) bool {
+		return id >= tally.FirstOwnID && m.features.Tally(id) == nil
+	})
 }
 
 func withSource(file string) pipeline.Features {
@@ -110,8 +129,10 @@ func (m *model) config(shard int) tally.Config {
 			a.unread[input] = len(m.queues[shard][input])
 		}
 	}
+	plan := m.plans[shard]
+	plan.Answers = m.plan.Answers
 	reached := a.rounds != "" && slices.Max(a.unread[:]) <= 0
-	return tally.Config{Shard: int32(shard), Shards: int32(len(m.states)), Plan: m.plan, Carried: m.carried[shard], ReachedEnds: reached, Budget: m.budget}
+	return tally.Config{Shard: int32(shard), Shards: int32(len(m.states)), Plan: plan, Carried: m.carried[shard], ReachedEnds: reached, Budget: m.budget}
 }
 
 // awaited is how many messages of each input a shard must read before it has all of a snapshot.
@@ -140,7 +161,11 @@ func (m *model) troubles() []string {
 }
 
 func (m *model) step(shard int) {
+	if m.random.IntN(4) == 0 {
+		m.adopt(shard)
+	}
 	m.fold.Reset(m.config(shard))
+	unread, awaited := slices.Clone(m.queues[shard]), m.awaited[shard]
 	for _, topic := range m.random.Perm(m.shuffle() + 1) {
 		queue := m.queues[shard][topic]
 		n := min(len(queue), m.random.IntN(1<<m.random.IntN(9)+1))
@@ -157,7 +182,11 @@ func (m *model) step(shard int) {
 		}
 	}
 	changes, err := m.fold.Finish(m.states[shard])
-	if lifecycle.Stops(err) {
+	if errors.Is(err, tally.ErrAmended) {
+		m.queues[shard], m.awaited[shard] = unread, awaited
+		m.adopt(shard)
+		return
+	} else if lifecycle.Stops(err) {
 		m.stopped = err
 		return
 	} else if err != nil {
@@ -208,6 +237,9 @@ func rowsOf[Row any](m *model, table *tally.Table) map[string]Row {
 func (m *model) results() oracle.Results {
 	if troubles := m.troubles(); troubles != nil {
 		m.t.Fatalf("the pipeline stops: %q", troubles)
+	}
+	for shard := range m.states {
+		m.adopt(shard)
 	}
 	digest := m.digest
 	for shard, state := range m.states {

@@ -11,12 +11,12 @@ import (
 // cost says all there is to say, so it stands for that line, and the record leaves it out. An item then costs one
 // write, not two. Every other record holds all of its lines, and max cost only follows from it.
 
-// finishOrder folds the messages of one order: it takes the order out of the tallies as it was, and puts it in as it is.
+// finishOrder folds the messages of one order.
 func (f *Fold) finishOrder(id []byte, messages [][]byte) error {
 	incoming := f.incoming[:0]
 	onlyItems, anyLines := true, false
 	for _, message := range messages {
-		if len(message) == 0 { // the scan asks only for a look at the order
+		if len(message) == 0 { // a scan or a fill asks only for a look at the order
 			onlyItems = false
 			continue
 		}
@@ -32,7 +32,7 @@ func (f *Fold) finishOrder(id []byte, messages [][]byte) error {
 	*o = record{id: id, parts: o.parts[:0]}
 	f.stored = f.stored[:0]
 	// While no record of the shard holds a line, an item has nothing to learn from its order's.
-	loaded := !onlyItems || f.config.HoldsLines || f.config.LinesNeedOrder
+	loaded := !onlyItems || f.config.HoldsLines || f.config.LinesNeedOrder || f.config.KeepsLines
 	if loaded {
 		if err := f.load(o); err != nil {
 			return err
@@ -45,35 +45,17 @@ func (f *Fold) finishOrder(id []byte, messages [][]byte) error {
 		}
 	}
 
-	before, counted := o.counted(&f.before)
-	if counted {
-		f.noteFound(o, -1)
-	}
-	if err := f.apply(o, incoming); err != nil {
+	if err := f.retally(o, incoming); err != nil {
 		return err
 	}
-	f.subscribe(o)
-	after, counts := o.counted(&f.after)
-	if counts {
-		f.noteFound(o, +1)
-	}
-	if counted != counts || !bytes.Equal(before, after) {
-		if counted {
-			f.count(o, before, -1)
-		}
-		if o.offsets = nil; counts {
-			o.offsets = f.offsetsOf(after)
-			f.count(o, after, +1)
-		}
-	}
-
+	after, counts := f.after.cells, f.after.counts
 	if anyLines {
 		if !loaded && !f.costSaysAll(o) {
 			if err := f.load(o); err != nil {
 				return err
 			}
 			loaded = true
-			after, counts = o.counted(&f.after)
+			after, counts = o.counted(&f.after.room)
 		}
 		var cost []byte
 		if counts || !f.config.LinesNeedOrder {
@@ -89,6 +71,43 @@ func (f *Fold) finishOrder(id []byte, messages [][]byte) error {
 		f.write(Orders, id, f.stored, o.append(f.scratch[:0]))
 	}
 	return nil
+}
+
+// retally applies rows to an order. It takes the order out of the tallies as it was, and puts it in as it is.
+func (f *Fold) retally(o *record, incoming []Row) error {
+	was, is := f.tallied(o.id)
+	before, after := &f.before, &f.after
+	if before.readOrder(o); before.counts {
+		f.noteFound(o, -1)
+	}
+	f.countHeldLines(was, o, before, -1)
+
+	f.left, f.came = f.left[:0], nil
+	if err := f.apply(o, incoming); err != nil {
+		return err
+	}
+	f.subscribe(o)
+
+	if after.readOrder(o); after.counts {
+		f.noteFound(o, +1)
+	}
+	out, in := tallySet(0), is&^was
+	if before.counts != after.counts || !bytes.Equal(before.cells, after.cells) {
+		out, in, o.offsets = was, is, nil
+	}
+	if before.counts {
+		f.count(out&f.ofOrders, before, nil, -1)
+	}
+	if after.offsets = o.offsets; after.counts && in != 0 {
+		o.offsets = f.offsetsOf(is, after)
+		after.offsets = o.offsets
+		f.count(in&f.ofOrders, after, nil, +1)
+	}
+	if is&f.ofLines == 0 {
+		return nil
+	}
+	f.countHeldLines(is, o, after, +1)
+	return f.countLinesApart(was, is, o, before, after)
 }
 
 // load adds the stored record to the parts that the order has so far.
@@ -119,7 +138,7 @@ func (f *Fold) loadCost(o *record, heldLines bool) error {
 
 // costSaysAll reports whether the order's only line is an item with no time, which its row of max cost can stand for.
 func (f *Fold) costSaysAll(o *record) bool {
-	if len(o.parts) == 0 || f.config.LinesNeedOrder {
+	if len(o.parts) == 0 || f.config.LinesNeedOrder || f.config.KeepsLines {
 		return false
 	}
 	last, others := &o.parts[len(o.parts)-1], record{parts: o.parts[:len(o.parts)-1]}
@@ -127,7 +146,7 @@ func (f *Fold) costSaysAll(o *record) bool {
 }
 
 // apply folds rows into a record, in the order in which they came.
-func (f *Fold) apply(o *record, incoming []Row) error {
+func (f *Fold) apply(o *record, incoming []Row) (err error) {
 	keyed, clashed := f.keyed[:0], o.clashes()
 	if len(o.parts) > 0 && o.parts[0].Logged && f.forgetIfRemoved(&o.parts[0]) {
 		o.parts = slices.Delete(o.parts, 0, 1)
@@ -136,6 +155,10 @@ func (f *Fold) apply(o *record, incoming []Row) error {
 		switch row := &incoming[i]; {
 		case row.Section == Head:
 			f.applyHead(o, row)
+		case row.Section == Items && f.config.KeepsLines:
+			if keyed, err = f.applyKnownItem(o, row, keyed); err != nil {
+				return err
+			}
 		case row.Section == Items:
 			f.applyItem(o, row)
 		case row.Section >= FirstLookup:

@@ -57,6 +57,7 @@ func (f *Fold) moveApart(o *record, changes []Row) error {
 }
 
 func (f *Fold) applyApart(o *record, changes []Row) error {
+	f.came = changes
 	known := true // the summary of the parts that stay
 	for i := range changes {
 		part := &changes[i]
@@ -65,10 +66,14 @@ func (f *Fold) applyApart(o *record, changes []Row) error {
 		if err != nil {
 			return err
 		}
-		if stored != nil && known {
+		if stored != nil {
 			var old Row
-			old.readTrusted(stored)
-			o.parts, known = f.withdraw(o.parts, &old, part)
+			if old.readTrusted(stored); f.ofLines != 0 {
+				f.left = append(f.left, Row{Section: old.Section, Cells: slices.Clone(old.Cells)})
+			}
+			if known {
+				o.parts, known = f.withdraw(o.parts, &old, part)
+			}
 		}
 		var value []byte
 		if !part.Deleted {

@@ -128,9 +128,9 @@ func (o *record) holdsLines() bool {
 	return false
 }
 
-// offset returns the zone's offset that is stored for a tally, in seconds.
-func (o *record) offset(t *Table) (seconds int64, stored bool) {
-	for from := (wire.Reader{Rest: o.offsets}); len(from.Rest) > 0; {
+// offsetIn returns the zone's offset that a record stores for a tally, in seconds.
+func offsetIn(offsets []byte, t *Table) (seconds int64, stored bool) {
+	for from := (wire.Reader{Rest: offsets}); len(from.Rest) > 0; {
 		if id, offset := from.Byte(), from.Number(); id == t.ID {
 			return offset, true
 		}

@@ -73,10 +73,7 @@ func TestStoredFormat(t *testing.T) {
 }
 
 func TestTwoGroupsNeverShareAKey(t *testing.T) {
-	table, err := Declaration{Name: "t", By: []string{"a", "b", "c"}}.compile("t")
-	if err != nil {
-		t.Fatal(err)
-	}
+	table := Declaration{Name: "t", By: []string{"a", "b", "c"}}.compile("t")
 	texts, seen := []string{"x", "|", "x|", "|x", `"`, `"x"`, `"|"`, `\`, `\|`, `"x|"`}, map[string]bool{}
 	for n := range 1000 {
 		values := [][]byte{[]byte(texts[n%10]), []byte(texts[n/10%10]), []byte(texts[n/100])}

@@ -1,5 +1,7 @@
 package tally
 
+import "bytes"
+
 // A backup is rows, as messages in the shuffle topic's form, which fold into the state again under any number of
 // shards. It has nothing that follows from something else: no sums, and no keyed parts, since their rows give them again.
 
@@ -24,9 +26,21 @@ func SaveOrder(stored, cost []byte, save func(message []byte)) (err error) {
 		if part.Section == Head && len(part.Key) == 0 || part.Section == Items {
 			part.Key = nil
 			save(part.AppendPart(message[:0]))
+		} else if part.isKnownItem() && o.apart == 0 {
+			save((&Row{Section: Items, Cells: part.Cells}).AppendPart(message[:0]))
 		}
 	}
 	return nil
+}
+
+// SavePart is SaveRow for a value of Parts. Only an item needs a message, since it has no row of its own.
+func SavePart(key, stored []byte, save func(key, message []byte)) error {
+	var part Row
+	err := part.Decode(key, stored)
+	if err == nil && part.isKnownItem() {
+		save(key[:bytes.IndexByte(key, idEnd)], (&Row{Section: Items, Cells: part.Cells}).AppendPart(nil))
+	}
+	return err
 }
 
 // SaveRow passes on the key and the message for a value of Rows, unless only its subscribers keep it there. Those

@@ -61,79 +61,6 @@ func (s *sum) isNothing() bool {
 	return s.count == 0 && !slices.ContainsFunc(s.amounts, func(a order.Amount) bool { return !a.IsZero() })
 }
 
-// values finds an order's values. The built-in ones are found in one pass, since every tally asks for several.
-type values struct {
-	cells   Cells
-	builtIn [lastBuiltIn + 1][]byte
-}
-
-func (v *values) read(cells Cells) {
-	*v = values{cells: cells}
-	var cell Cell
-	for len(cells) > 0 {
-		if cells = cells.next(&cell); len(cell.Field) == 1 && int(cell.Field[0]) < len(v.builtIn) {
-			v.builtIn[cell.Field[0]] = cell.Value
-		}
-	}
-}
-
-func (v *values) get(field Field) []byte {
-	if len(field) == 1 {
-		return v.builtIn[field[0]]
-	}
-	return v.cells.Get(field)
-}
-
-// offsetsOf returns what a record stores of the zones that an order is about to be counted in.
-func (f *Fold) offsetsOf(cells Cells) []byte {
-	f.offsets = f.offsets[:0]
-	for i := range f.deltas {
-		if d := &f.deltas[i]; d.table.Timed {
-			_, offset := cells.Time(CreatedAt).In(d.zone).Zone()
-			f.offsets = wire.AppendNumber(append(f.offsets, d.table.ID), offset)
-		}
-	}
-	return f.offsets
-}
-
-// count puts an order into every tally, or with a sign of -1 takes it out.
-func (f *Fold) count(o *record, cells Cells, sign int64) {
-	var v values
-	v.read(cells)
-	currency := v.get(Currency)
-	if currency == nil {
-		currency = f.currency
-	}
-	for i := range f.deltas {
-		d, key := &f.deltas[i], f.key[:0]
-		for column, by := range d.table.by {
-			value := v.get(by.field)
-			switch {
-			case by.period != nil:
-				offset, _ := o.offset(d.table)
-				f.period = by.period.append(f.period[:0], timeOf(value), offset)
-				value = f.period
-			case column == d.table.CurrencyColumn:
-				value = currency
-			case len(value) == 0:
-				value = none
-			}
-			key = d.table.appendKeyValue(key, column, value)
-		}
-		f.key = append(append(key, groupEnd), currency...)
-		amounts := d.add(f.key, sign)
-		for j, field := range d.table.sums {
-			if value := v.get(field); value != nil && sign > 0 {
-				amounts[j] = amounts[j].Add(amountOf(value))
-			} else if value != nil {
-				amounts[j] = amounts[j].Sub(amountOf(value))
-			}
-		}
-	}
-}
-
-var none = []byte(None)
-
 // A forwarded delta is keyed by its group, and holds the table's id, the currency, the count and each amount.
 func appendDelta(dst []byte, t *Table, delta *sum) []byte {
 	dst = wire.AppendNumber(wire.AppendText(append(dst, Format, kindDelta, t.ID), delta.currency), delta.count)
@@ -148,8 +75,12 @@ func appendDelta(dst []byte, t *Table, delta *sum) []byte {
 // takeDelta adds a delta that another shard has forwarded.
 func (f *Fold) takeDelta(group []byte, from *wire.Reader) error {
 	id, currency := from.Byte(), from.Text()
-	i := slices.IndexFunc(f.config.Tallies, func(t Tally) bool { return t.ID == id })
-	if i < 0 || bytes.IndexByte(currency, groupEnd) >= 0 {
+	i := f.config.indexOf(id)
+	if i < 0 && id >= FirstOwnID && int(id) >= FirstOwnID+f.config.Declared {
+		return ErrAmended
+	} else if i < 0 && id >= FirstOwnID {
+		return nil // the tally has been dropped
+	} else if i < 0 || bytes.IndexByte(currency, groupEnd) >= 0 {
 		return errUnreadable
 	}
 	f.key = append(append(append(f.key[:0], group...), groupEnd), currency...)
@@ -229,7 +160,7 @@ func (f *Fold) addToGroup(t *Table, group []byte, changes []sum) error {
 		if sums[i].isNothing() {
 			sums = slices.Delete(sums, i, i+1)
 		} else if sums[i].count <= 0 {
-			return fmt.Errorf("%w: %q in %s would have %d orders, and the sums %v", ErrDamaged, group, t.Name, sums[i].count, sums[i].amounts)
+			return fmt.Errorf("%w: %q in %s would have a count of %d, and the sums %v", ErrDamaged, group, t.Name, sums[i].count, sums[i].amounts)
 		}
 	}
 	var value []byte

@@ -13,7 +13,7 @@ var (
 
 // UnmarshalJSON reads, checks and normalises a message of the orders topic. Amounts may be strings or numbers, ids
 // strings or integers, and optional fields absent or null. Unknown fields are ignored, and so are a createdAt or
-// a paidAt that is not an RFC 3339 time, and "items" of another shape than [Line]'s.
+// a paidAt that is not an RFC 3339 time, and "items" of another shape than [Line]'s. See also [Order.Unread].
 func (o *Order) UnmarshalJSON(data []byte) error {
 	var m members
 	if err := m.split(data, orderLayout); err != nil {
@@ -32,24 +32,36 @@ func (o *Order) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	var linesErr error
+	if !read.Deleted && (m.values[fieldLabels].Raw != nil || m.values[fieldAmounts].Raw != nil) {
+		var more own
+		more, read.unread = m.own(false)
+		read.Labels, read.Amounts = more.labels, more.amounts
+	}
 	if !read.Deleted && m.values[fieldItems].Raw != nil {
-		read.Items, linesErr = m.lines()
+		read.Items, linesErr = m.lines(&read.unread)
 	}
 	*o = read
 	return firstError(o.normalize(), linesErr)
 }
 
 // lines reads "items", if any of its elements has both goodsId and cost.
-func (m *members) lines() (lines []Line, err error) {
+func (m *members) lines(unread *error) (lines []Line, err error) {
 	s, ours := jsonscan.New(m.values[fieldItems].Raw), false
 	for isArray := s.Enter('['); isArray && s.Element() && (err == nil || !ours); {
 		var line members
 		line.scan(&s, lineLayout)
 		ours = ours || line.values[fieldGoodsID].Raw != nil && line.values[fieldCost].Raw != nil
 		if line.require(fieldGoodsID, fieldCost); err == nil && len(lines) <= MaxLines {
-			if lines = append(lines, Line{line.id(fieldGoodsID), line.amount(fieldCost)}); line.verdict() != nil {
-				err = &LineError{len(lines) - 1, line.verdict()}
+			goods, cost := line.id(fieldGoodsID), line.amount(fieldCost)
+			if line.verdict() != nil {
+				err = &LineError{len(lines), line.verdict()}
 			}
+			line.values[fieldLineID].Raw = nil // an order's own lines need none
+			more, ownErr := line.own(true)
+			if ownErr != nil && ours && *unread == nil {
+				*unread = &LineError{len(lines), ownErr}
+			}
+			lines = append(lines, Line{goods, cost, more.quantity, more.labels, more.amounts})
 		}
 	}
 	switch {
@@ -81,6 +93,11 @@ func (it *Item) UnmarshalJSON(data []byte) error {
 	}
 	if err := m.verdict(); err != nil {
 		return err
+	}
+	if !read.Deleted {
+		var more own
+		more, read.unread = m.own(true)
+		read.LineID, read.Quantity, read.Labels, read.Amounts = more.lineID, more.quantity, more.labels, more.amounts
 	}
 	*it = read
 	return it.normalize()

@@ -8,10 +8,11 @@ package order
 const (
 	MaxMessageBytes   = 1 << 20 // a record's JSON, unknown fields included
 	MaxIDBytes        = 256     // an order id
-	MaxTextBytes      = 1024    // an address or a goods id
+	MaxTextBytes      = 1024    // an address, a goods id or a label
 	MaxCurrencyBytes  = 16
 	MaxIntegerDigits  = 20      // before the point of an input amount
 	MaxFractionDigits = 18      // after it
+	MaxLabels         = 32      // labels and further amounts together, of one record or line
 	MaxLines          = 10_000  // of one order
 	MaxLinesBytes     = 900_000 // the JSON of one order's lines
 )

@@ -19,6 +19,7 @@ func (o Order) AppendJSON(dst []byte) []byte {
 		dst = appendCurrency(dst, o.Currency)
 		dst = appendTime(dst, `,"createdAt":`, o.CreatedAt)
 		dst = appendTime(dst, `,"paidAt":`, o.PaidAt)
+		dst = appendOwn(dst, Amount{}, o.Labels, o.Amounts)
 		for i, line := range o.Items {
 			if dst = append(dst, ','); i == 0 {
 				dst = append(dst, `"items":[`...)
@@ -39,6 +40,10 @@ func (it Item) AppendJSON(dst []byte) []byte {
 	} else {
 		dst = appendText(dst, `,"goodsId":`, it.GoodsID)
 		dst = appendCurrency(appendAmount(dst, `,"cost":`, it.Cost), it.Currency)
+		if it.LineID != "" {
+			dst = appendText(dst, `,"lineId":`, it.LineID)
+		}
+		dst = appendOwn(dst, it.Quantity, it.Labels, it.Amounts)
 	}
 	if it.Replaces {
 		dst = append(dst, `,"replaces":true`...)
@@ -47,7 +52,8 @@ func (it Item) AppendJSON(dst []byte) []byte {
 }
 
 func (l Line) appendJSON(dst []byte) []byte {
-	return append(appendAmount(appendText(dst, `{"goodsId":`, l.GoodsID), `,"cost":`, l.Cost), '}')
+	dst = appendAmount(appendText(dst, `{"goodsId":`, l.GoodsID), `,"cost":`, l.Cost)
+	return append(appendOwn(dst, l.Quantity, l.Labels, l.Amounts), '}')
 }
 
 // MarshalJSON returns the order's message.

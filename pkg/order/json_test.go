@@ -30,7 +30,7 @@ func TestRoundTrip(t *testing.T) {
 			Total: anyAmount.Draw(t, "total"), Paid: anyAmount.Draw(t, "paid"), Refund: anyAmount.Draw(t, "refund"),
 			Currency:  rapid.SampledFrom([]string{"", "cny", "€"}).Draw(t, "currency"),
 			CreatedAt: moment.Draw(t, "created"), PaidAt: moment.Draw(t, "paid at"), UpdatedAt: moment.Draw(t, "updated"),
-			Items: append([]Line(nil), rapid.SliceOfN(rapid.Just(Line{"茶\"", MustAmount("-1.5")}), 0, 3).Draw(t, "items")...),
+			Items: append([]Line(nil), rapid.SliceOfN(rapid.Just(Line{GoodsID: "茶\"", Cost: MustAmount("-1.5"), Quantity: MustAmount("0.5"), Labels: map[string]string{"size": "L"}}), 0, 3).Draw(t, "items")...),
 		}.Normalize()
 		it, itemErr := Item{OrderID: o.ID, GoodsID: text.Draw(t, "goods"), Cost: o.Total, Currency: o.Currency, Replaces: o.Deleted}.Normalize()
 		if orderErr != nil || itemErr != nil {

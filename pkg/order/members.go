@@ -31,12 +31,16 @@ const (
 	fieldRewritten
 	fieldReplaces
 	fieldOrderUpdatedAt
+	fieldLineID
+	fieldQuantity
+	fieldLabels
+	fieldAmounts
 	fieldCount
 )
 
 var fieldNames = [fieldCount]string{
 	"orderId", "total", "address", "paid", "refund", "currency", "createdAt", "paidAt", "updatedAt", "deleted",
-	"goodsId", "cost", "items", "__deleted", "replaces", "orderUpdatedAt",
+	"goodsId", "cost", "items", "__deleted", "replaces", "orderUpdatedAt", "lineId", "quantity", "labels", "amounts",
 }
 
 func (f field) String() string { return fieldNames[f] }

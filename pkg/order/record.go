@@ -26,6 +26,11 @@ type Order struct {
 	CreatedAt time.Time // optional
 	PaidAt    time.Time // optional
 
+	// Labels and Amounts are optional: further text and money, by names of your own, for your own tallies. A name has
+	// small letters, digits, '-' and '_'. There may be [MaxLabels] of both together.
+	Labels  map[string]string
+	Amounts map[string]Amount
+
 	// Items is optional: the order's own lines, which are replaced and deleted with it.
 	Items []Line
 
@@ -34,12 +39,19 @@ type Order struct {
 
 	// Deleted takes the order out of the totals. Only ID and UpdatedAt matter then.
 	Deleted bool
+
+	unread error
 }
 
 // Line is an item inside its order.
 type Line struct {
 	GoodsID string
-	Cost    Amount
+	Cost    Amount // of the whole line
+
+	// These are optional, and are for your own tallies. A line has its order's labels too.
+	Quantity Amount
+	Labels   map[string]string
+	Amounts  map[string]Amount
 }
 
 // LineError says that one of an order's Items is invalid, and the rest of the order is not.
@@ -63,6 +75,14 @@ type Item struct {
 	Cost     Amount
 	Currency string // optional
 
+	// LineID tells the item from its order's others. A pipeline that tallies lines needs it, and there a later item with
+	// the same LineID replaces this one.
+	LineID string
+	// These are optional, as in a [Line].
+	Quantity Amount
+	Labels   map[string]string
+	Amounts  map[string]Amount
+
 	// Replaces forgets the order's earlier items first: set it on the first line of a whole order.
 	Replaces bool
 	// OrderUpdatedAt is optional: the UpdatedAt of the version that the line belongs to. A newer one replaces the
@@ -71,6 +91,8 @@ type Item struct {
 
 	// Deleted forgets all of the order's items. GoodsID must be blank then.
 	Deleted bool
+
+	unread error
 }
 
 // Normalize returns the order as the pipeline counts it, with its text trimmed and in NFC, or says why it is invalid.
@@ -92,6 +114,9 @@ func (o *Order) normalize() error {
 	err := firstError(idErr, addressErr, currencyErr,
 		checkAmount("total", o.Total), checkAmount("paid", o.Paid), checkAmount("refund", o.Refund),
 		checkTime("createdAt", o.CreatedAt), checkTime("paidAt", o.PaidAt), updatedErr)
+	if err == nil && len(o.Labels)+len(o.Amounts) > 0 {
+		o.Labels, o.Amounts, err = normalizeOwn(o.Labels, o.Amounts)
+	}
 	if err == nil && len(o.Items) > 0 {
 		o.Items, err = normalizeLines(o.Items)
 	}
@@ -103,10 +128,10 @@ func normalizeLines(lines []Line) ([]Line, error) {
 	if len(lines) > MaxLines {
 		return nil, &LineError{MaxLines, fmt.Errorf("an order may have at most %d lines", MaxLines)}
 	}
-	const longestEscape, mostBesideGoods = len(`\u0000`), 200
+	const longestEscape, mostBesideGoods = len(`\u0000`), 260
 	most := 0
 	for _, line := range lines {
-		most += longestEscape*len(line.GoodsID) + mostBesideGoods
+		most += longestEscape*len(line.GoodsID) + mostBesideGoods + (len(line.Labels)+len(line.Amounts))*longestEscape*MaxTextBytes
 	}
 	normal, size, mayBeLarge := lines, 0, most > MaxLinesBytes
 	for i, line := range lines {
@@ -120,13 +145,18 @@ func normalizeLines(lines []Line) ([]Line, error) {
 		} else if err == nil && goods == "" {
 			err = errors.New("goodsId is blank")
 		}
-		if err = firstError(err, checkAmount("cost", line.Cost)); err != nil {
+		hasOwn := len(line.Labels)+len(line.Amounts) > 0
+		if err == nil && hasOwn {
+			line.Labels, line.Amounts, err = normalizeOwn(line.Labels, line.Amounts)
+		}
+		if err = firstError(err, checkAmount("cost", line.Cost), checkAmount("quantity", line.Quantity)); err != nil {
 			return nil, &LineError{i, err}
 		}
-		if goods != line.GoodsID {
+		if goods != line.GoodsID || hasOwn {
 			if &normal[0] == &lines[0] {
 				normal = slices.Clone(lines)
 			}
+			normal[i] = line
 			normal[i].GoodsID = goods
 		}
 	}
@@ -143,7 +173,11 @@ func (it *Item) normalize() error {
 	id, idErr := NormalizeID(it.OrderID)
 	goods, goodsErr := normalize("goodsId", it.GoodsID, MaxTextBytes)
 	currency, currencyErr := NormalizeCurrency(it.Currency)
-	it.OrderID, it.GoodsID, it.Currency = id, goods, currency
+	lineID, lineErr := normalize("lineId", it.LineID, MaxIDBytes)
+	it.OrderID, it.GoodsID, it.Currency, it.LineID = id, goods, currency, lineID
+	if lineErr == nil && len(it.Labels)+len(it.Amounts) > 0 {
+		it.Labels, it.Amounts, lineErr = normalizeOwn(it.Labels, it.Amounts)
+	}
 	switch {
 	case goodsErr != nil:
 	case it.Deleted && goods != "":
@@ -151,7 +185,8 @@ func (it *Item) normalize() error {
 	case !it.Deleted && goods == "":
 		goodsErr = errors.New("goodsId is blank")
 	}
-	return firstError(idErr, goodsErr, currencyErr, checkAmount("cost", it.Cost), checkTime("orderUpdatedAt", it.OrderUpdatedAt))
+	return firstError(idErr, goodsErr, currencyErr, lineErr,
+		checkAmount("cost", it.Cost), checkAmount("quantity", it.Quantity), checkTime("orderUpdatedAt", it.OrderUpdatedAt))
 }
 
 // NormalizeID returns an order id as the pipeline keys it.
@@ -168,12 +203,6 @@ func NormalizeAddress(address string) (string, error) {
 	address, err := normalize("address", address, MaxTextBytes)
 	return cmp.Or(address, NoAddress), err
 }
-
-// MaxLabels is how many labels and further amounts, together, a record may have.
-const MaxLabels = 32
-
-// NormalizeLabel returns a label's value as the pipeline groups by it.
-func NormalizeLabel(value string) (string, error) { return normalize("label", value, MaxTextBytes) }
 
 // NormalizeCurrency returns a currency as the pipeline compares it: trimmed and in upper case.
 func NormalizeCurrency(currency string) (string, error) {

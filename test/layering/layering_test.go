@@ -37,7 +37,7 @@ var layers = [][]string{
 	{"internal/http/ingest", "internal/http/query"},
 	{"internal/http/page", "internal/http/server"},
 	{"internal/aggregator"},
-	{"internal/ops/expiry", "internal/ops/inspect", "internal/ops/reset", "internal/ops/upgrade", "internal/ops/verify"},
+	{"internal/ops/expiry", "internal/ops/inspect", "internal/ops/reset", "internal/ops/tallies", "internal/ops/upgrade", "internal/ops/verify"},
 	{"internal/ops/backup", "internal/ops/deadletters", "internal/ops/orders", "internal/ops/status", "internal/results/files", "internal/files/ingest"},
 	{"internal/migrate", "internal/ops/stored"},
 	{"internal/results/rank", "internal/results/view", "internal/files/mapping", "internal/publish"},

@@ -27,6 +27,9 @@ func TestReferenceCases(t *testing.T) {
 		if zone := c.Zone(); zone != "" {
 			args = append(args, "--daily", zone)
 		}
+		if c.Has("tallies.yaml") {
+			args = append(args, "--tallies", filepath.Join(c.Dir, "tallies.yaml"))
+		}
 		if c.Stop != "" {
 			expectContains(t, p.aggregator(args...).Expect(exitFailed).Stderr(), c.Stop)
 			switch { // the way on that the error names

@@ -26,12 +26,14 @@ func saveShard(ctx context.Context, p *pipeline.Pipeline, shard int32, write fun
 		for _, table := range saved {
 			keys += int64(min(1, len(values[table.ID])))
 		}
-		if row := values[tally.Rows.ID]; len(row) > 0 {
-			if err := tally.SaveRow([]byte(key), row, func(key, message []byte) { pairs = appendPair(pairs, string(key), message) }); err != nil {
-				return err
-			}
-		}
+		save := func(key, message []byte) { pairs = appendPair(pairs, string(key), message) }
 		err := tally.SaveOrder(values[tally.Orders.ID], values[tally.MaxCost.ID], func(message []byte) { pairs = appendPair(pairs, key, message) })
+		if row := values[tally.Rows.ID]; len(row) > 0 && err == nil {
+			err = tally.SaveRow([]byte(key), row, save)
+		}
+		if part := values[tally.Parts.ID]; len(part) > 0 && err == nil {
+			err = tally.SavePart([]byte(key), part, save)
+		}
 		if err == nil && len(pairs) > 256<<10 {
 			err, pairs, keys = write(pairs, keys), pairs[:0], 0
 		}

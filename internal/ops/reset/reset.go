@@ -166,6 +166,9 @@ func (r *reset) readOld(ctx context.Context) (derived []string, err error) {
 	}
 	r.features = r.old.With(r.Options.Options)
 	r.features.Restored = r.From != nil
+	if err := r.CheckVet(ctx, before, &r.features); err != nil {
+		return nil, err
+	}
 	if r.names, err = before.With(r.features); err != nil {
 		return nil, err
 	}
@@ -217,9 +220,6 @@ func (r *reset) checkLosses(ctx context.Context, s *pipeline.Settings, topics ma
 func (r *reset) successor(ctx context.Context, topics map[string]kafka.Topic) (*pipeline.Settings, error) {
 	next, orders := *r.old, topics[r.old.Orders]
 	next.Features = r.features
-	if err := r.CheckVet(ctx, r.names, &next.Features); err != nil {
-		return nil, err
-	}
 	next.Shards = cmp.Or(r.Partitions, r.old.Shards, topics[r.names.State()].Partitions, orders.Partitions, pipeline.DefaultPartitions)
 	r.WarnOfOneShard(next.Shards, orders)
 	if r.old.Ready || r.old.Rebuild == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/murmur2"
 	"github.com/ordertally/ordertally/internal/pipeline"
+	"github.com/ordertally/ordertally/internal/source"
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
@@ -23,7 +24,7 @@ func (r *reset) checkBackup() error {
 		return err
 	}
 	for _, named := range r.From.Currencies {
-		if err := tally.AdmissionOf(r.features.Currency, tables).Admit(named, time.Time{}, time.Time{}); err != nil {
+		if err := tally.AdmissionOf(r.features.Currency, tables, r.features.Needs).Admit(named, time.Time{}, time.Time{}); err != nil {
 			return pipeline.Brokenf("the backup has orders that the pipeline would refuse: %v", err)
 		}
 	}
@@ -32,6 +33,11 @@ func (r *reset) checkBackup() error {
 	}
 	if theirs, ours := r.From.Source, r.features.Source; len(theirs.Joins)+len(ours.Joins) > 0 && theirs.Text != ours.Text {
 		return pipeline.Brokenf("the backup holds only what its own source file read from each joined table: give that file, or reset from the input without --from")
+	}
+	for _, d := range r.features.Tallies {
+		if lack := source.Lacks(r.From.Features, d); lack != "" {
+			return pipeline.Brokenf("tally %s needs %s, which the backup does not hold: reset from the input without --from, or leave out the tally", d.Name, lack)
+		}
 	}
 	before, err := r.From.Tables()
 	if err == nil && r.From.Undated && byTime(tables) && !byTime(before) && !r.Force {

@@ -98,7 +98,7 @@ func Read(ctx context.Context, p *pipeline.Pipeline) (Status, error) {
 	}
 	for i := range status.Shards {
 		shard := &status.Shards[i]
-		if checkpoints[i].Busy() {
+		if checkpoints[i].Busy() || p.Fills(checkpoints[i]) {
 			shard.Lag, status.Lag = shard.Lag+1, status.Lag+1
 		}
 		holdup, held := holdups[shard.Shard]

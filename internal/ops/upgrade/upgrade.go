@@ -94,7 +94,7 @@ func (u *upgrade) run(ctx context.Context) error {
 			return err
 		}
 	}
-	return u.pipeline.Amend(ctx, func(f *pipeline.Features) { f.Format = tally.Format })
+	return u.pipeline.Amend(ctx, func(s *pipeline.Settings) { s.Format = tally.Format })
 }
 
 // takeShards fences every shard, and then shuts older aggregators out of it.

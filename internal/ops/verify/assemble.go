@@ -96,7 +96,7 @@ func (h *history) assemble(id string, values iter.Seq[[]byte]) (o assembled, err
 		}
 	}
 	if len(items) > 0 {
-		o.lines = append(o.lines, accumulated(items)...)
+		o.lines = append(o.lines, accumulated(items, h.rules.Plan.KeepsLines)...)
 	}
 	o.head = h.settle(versions)
 	o.head.events = append(o.head.events, doubts...)

@@ -30,15 +30,24 @@ func lineOf(cells tally.Cells) line {
 	return line{string(cells.Get(tally.GoodsID)), string(cells.Get(tally.Currency)), cells.Amount(tally.Cost).Decimal()}
 }
 
-// lines returns an order's own lines, or the one line that any other row is.
-func (e event) lines() (lines []line) {
-	if e.Section != tally.Head {
-		return []line{lineOf(e.Cells)}
+// lineCells returns an order's own lines, or the one line that a row or an item is.
+func (e event) lineCells() (lines []tally.Cells) {
+	if e.Deleted {
+		return nil
+	} else if e.Section == tally.Items || e.Section == tally.Lines {
+		return []tally.Cells{e.Cells}
 	}
 	for cell := range e.Cells.All {
 		if cell.Is(tally.Line) && !cell.LeftOut() {
-			lines = append(lines, lineOf(cell.Value))
+			lines = append(lines, cell.Value)
 		}
+	}
+	return lines
+}
+
+func (e event) lines() (lines []line) {
+	for _, cells := range e.lineCells() {
+		lines = append(lines, lineOf(cells))
 	}
 	return lines
 }

@@ -76,7 +76,7 @@ func describeCost(goods, cost, currency string) string {
 
 // describeSums takes a group's count in one currency, and then each of its sums.
 func describeSums(t *tally.Table, currency string, figures []string) string {
-	text := figures[0] + " orders"
+	text := figures[0] + " " + cmp.Or(t.Tally.From, "orders")
 	if currency != "" {
 		text += " in " + currency
 	}

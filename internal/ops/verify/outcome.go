@@ -42,9 +42,9 @@ func latest(events []event) outcome {
 }
 
 // accumulated returns the items that no later record has forgotten or replaced.
-func accumulated(events []event) (items []outcome) {
+func accumulated(events []event, byLineID bool) (items []outcome) {
 	var newest time.Time
-	certain := true
+	certain, places := true, map[string]int{}
 	for _, e := range events {
 		timed := !e.UpdatedAt.IsZero()
 		certain = certain && !e.Deleted && !e.Replaces && timed != events[0].UpdatedAt.IsZero()
@@ -53,6 +53,13 @@ func accumulated(events []event) (items []outcome) {
 		}
 		if e.Deleted || e.Replaces || timed && !e.UpdatedAt.Equal(newest) {
 			items = nil
+			clear(places)
+		}
+		if id := string(e.Cells.Get(tally.LineID)); byLineID {
+			if place, again := places[id]; again {
+				certain, items[place].Deleted = certain && items[place].same(e), true
+			}
+			places[id] = len(items)
 		}
 		if items = append(items, outcome{event: e, certain: true}); timed {
 			newest = e.UpdatedAt

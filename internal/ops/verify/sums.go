@@ -23,8 +23,9 @@ const mostSums = 50_000
 type sums struct {
 	spill.Sorter
 	tally.Tally
-	currency string // of the orders that name none
-	parts    map[group]sum
+	currency       string // of the orders that name none
+	linesNeedOrder bool
+	parts          map[group]sum
 }
 
 type group struct{ key, currency string }
@@ -100,13 +101,47 @@ func periodOf(created time.Time, zone *time.Location, layout string) string {
 }
 
 func (s *sums) count(id string, o assembled) {
-	s.noteDoubts(id, o.head)
-	if o.head.Counts() {
+	if s.Table.Tally.OfLines() {
+		s.countLines(id, o)
+	} else if s.noteDoubts(id, o.head, o.head.moving(), o.head.certain, nil); o.head.Counts() {
 		s.add(o.head.Cells)
 	}
 	if len(s.parts) >= mostSums {
 		s.flush()
 	}
+}
+
+func (s *sums) countLines(id string, o assembled) {
+	var lines []tally.Cells
+	var ofOrder tally.Cells
+	if o.head.Counts() {
+		lines, ofOrder = o.head.lineCells(), textOf(o.head.Cells)
+	}
+	moving, certain, versions := o.head.moving(), o.head.certain, slices.Concat(o.doubts, o.head.events)
+	for _, l := range o.lines {
+		moving, certain, versions = moving || l.moving(), certain && l.certain, append(versions, l.events...)
+		if l.Counts() && (o.head.Counts() || !s.linesNeedOrder) {
+			lines = append(lines, l.Cells)
+		}
+	}
+	for _, cells := range lines {
+		s.add(slices.Concat(cells, ofOrder))
+	}
+	for i := 0; i < len(versions) && (moving || !certain); i++ {
+		for _, cells := range versions[i].lineCells() {
+			s.noteDoubts(id, o.head, moving, certain, cells)
+		}
+	}
+}
+
+// textOf returns the cells that an order gives its lines. They go after a line's own, which are found first.
+func textOf(order tally.Cells) (text tally.Cells) {
+	for cell := range order.All {
+		if !tally.Field(cell.Field).HoldsAmount() && !cell.Is(tally.Line) {
+			text = text.With(cell)
+		}
+	}
+	return text
 }
 
 func (s *sums) add(cells tally.Cells) {
@@ -118,22 +153,22 @@ func (s *sums) add(cells tally.Cells) {
 	s.parts[group] = s.parts[group].plus(figures)
 }
 
-// noteDoubts marks the groups that the results may have an order in, if that is not certain.
-func (s *sums) noteDoubts(id string, last outcome) {
+// noteDoubts marks the groups that the results may have an order in, or one of its lines, if that is not certain.
+func (s *sums) noteDoubts(id string, head outcome, moving, certain bool, line tally.Cells) {
 	doubt := append([]byte{isOpen}, id...)
-	if last.moving() {
+	if moving {
 		doubt[0] = isMoving
-	} else if last.certain {
+	} else if certain {
 		return
 	}
 	var possible []tally.Cells
-	for _, e := range append(last.events, last.event) {
+	for _, e := range append(head.events, head.event) {
 		if !e.Deleted {
-			possible = append(possible, e.Cells)
+			possible = append(possible, slices.Concat(line, textOf(e.Cells)))
 		}
 	}
-	if last.Cells.Has(tally.Joined) {
-		possible = append(possible, nil) // until a row arrives, the order has none of its values
+	if line != nil || head.Cells.Has(tally.Joined) {
+		possible = append(possible, line) // until a row arrives, its values are missing
 	}
 	for _, key := range s.keysOf(possible...) {
 		s.Add(key, doubt)

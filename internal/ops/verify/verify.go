@@ -86,7 +86,7 @@ func compare(ctx context.Context, p *pipeline.Pipeline, settled kafka.Offsets, o
 	comparisons, totals := []Comparison{{Topic: p.Changelog(tally.MaxCost).Name}}, []*sums(nil)
 	err = readResult(ctx, p, tally.MaxCost, h.orders, options.Progress)
 	for _, t := range rules.Plan.Tallies {
-		s := &sums{Tally: t, currency: p.Currency, parts: map[group]sum{}}
+		s := &sums{Tally: t, currency: p.Currency, linesNeedOrder: rules.Plan.LinesNeedOrder, parts: map[group]sum{}}
 		defer s.Close()
 		if comparisons, totals = append(comparisons, Comparison{Topic: p.Changelog(t.Table).Name}), append(totals, s); err == nil {
 			err = readResult(ctx, p, t.Table, &s.Sorter, options.Progress)

@@ -29,13 +29,13 @@ var ErrNoIndex = errors.New("the view keeps no index of orders")
 
 // IndexOrders makes the view follow the state topic too. It is called before Follow.
 func (v *View) IndexOrders(folder *store.Folder) error {
-	s, err := folder.Open(indexName, v.pipeline.ID+indexLayout)
+	s, err := folder.Open(indexName, v.shown.ID+indexLayout)
 	if err != nil {
 		return err
 	}
 	v.index = &View{
-		pipeline: v.pipeline, log: v.log, opened: v.opened, store: s, changed: make(chan struct{}),
-		tables: []*tally.Table{tally.Orders}, content: "orders", writer: indexWriter,
+		shown: v.shown, followed: v.followed, log: v.log, opened: v.opened, store: s, changed: make(chan struct{}),
+		content: "orders", writer: indexWriter,
 	}
 	return nil
 }

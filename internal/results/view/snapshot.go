@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"iter"
+	"slices"
 
 	"github.com/ordertally/ordertally/internal/changelog"
 	"github.com/ordertally/ordertally/internal/pipeline"
@@ -29,10 +30,10 @@ func (v *View) Read(read func(Snapshot) error) error {
 		v.mu.Unlock()
 		return ErrLoading
 	}
-	snapshot := v.store.Snapshot()
+	p, snapshot := v.shown, v.store.Snapshot()
 	v.mu.Unlock()
 	defer snapshot.Close() // also when a handler aborts
-	return read(Snapshot{v.pipeline, snapshot})
+	return read(Snapshot{p, snapshot})
 }
 
 // Retriable reports whether a failed read will succeed once the view has read on.
@@ -49,9 +50,16 @@ type Result struct {
 // Pipeline returns the id of the pipeline, within which offsets are comparable.
 func (s Snapshot) Pipeline() string { return s.pipeline.ID }
 
-// Results returns each of the pipeline's results.
+// Tables returns the tables of the pipeline's results, but for a tally that has just been dropped.
+func (s Snapshot) Tables() []*tally.Table {
+	return slices.DeleteFunc(slices.Clone(s.pipeline.Results), func(t *tally.Table) bool {
+		return t.ID >= tally.FirstOwnID && s.snapshot.Meta.Tables[s.pipeline.Names.Changelog(t)] != t.ID
+	})
+}
+
+// Results returns each of them.
 func (s Snapshot) Results() (results []Result) {
-	for _, table := range s.pipeline.Results {
+	for _, table := range s.Tables() {
 		results = append(results, s.Result(table))
 	}
 	return results

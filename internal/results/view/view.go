@@ -3,6 +3,7 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,21 +27,21 @@ const gatherPause = 20 * time.Millisecond
 
 // View follows the result topics. Its methods are safe for concurrent use.
 type View struct {
-	pipeline *pipeline.Pipeline
-	log      *slog.Logger
-	opened   time.Time
+	log    *slog.Logger
+	opened time.Time
 
-	tables  []*tally.Table
-	content string                              // what those are, for messages
+	content string                              // what it holds, for messages
 	writer  func(*store.Store) changelog.Writer // makes one for each batch; nil to copy the records as they are
 	index   *View                               // of the orders, or nil
 
 	reading sync.RWMutex // shared by snapshots; held alone to wipe the store
 	mu      sync.Mutex
 	store   *store.Store
-	whole   bool          // it has caught up since it was opened or wiped
-	builds  int           // how often it has been wiped
-	changed chan struct{} // closed and replaced at each change
+	// The view shows the pipeline as it was when the view last caught up, and follows it as it is.
+	shown, followed *pipeline.Pipeline
+	whole           bool          // it has caught up since it was opened or wiped
+	builds          int           // how often it has been wiped
+	changed         chan struct{} // closed and replaced at each change
 }
 
 // Open opens the view that a folder holds. Follow keeps it current.
@@ -49,7 +50,7 @@ func Open(p *pipeline.Pipeline, folder *store.Folder, log *slog.Logger) (*View, 
 	if err != nil {
 		return nil, err
 	}
-	v := &View{pipeline: p, log: log, opened: time.Now(), tables: p.Results, content: "results", store: s, changed: make(chan struct{})}
+	v := &View{shown: p, followed: p, log: log, opened: time.Now(), content: "results", store: s, changed: make(chan struct{})}
 	if p.TombstoneLife < follow.LeastTombstoneLife {
 		log.Warn("the result topics' delete.retention.ms is under a minute, so files and queries can miss deletions")
 	}
@@ -69,8 +70,18 @@ func (v *View) Close() (err error) {
 	return errors.Join(err, v.store.Close())
 }
 
-func (v *View) partitions() []kafka.Partition {
-	return kafka.PartitionsOf(v.pipeline.Changelogs(v.tables)...)
+// Pipeline returns the pipeline with the tallies that the view shows.
+func (v *View) Pipeline() *pipeline.Pipeline {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.shown
+}
+
+func (v *View) partitions(p *pipeline.Pipeline) []kafka.Partition {
+	if v.writer != nil {
+		return kafka.PartitionsOf(p.Changelog(tally.Orders))
+	}
+	return kafka.PartitionsOf(p.Changelogs(p.Results)...)
 }
 
 // Follow reads the result topics until the context ends. It rides out a broker's absence.
@@ -85,11 +96,13 @@ func (v *View) Follow(ctx context.Context) error {
 
 func (v *View) keepFollowing(ctx context.Context) error {
 	for {
-		err := v.follow(ctx)
+		amended, err := v.followUntilAmended(ctx)
 		slow, tooSlow := errors.AsType[*follow.SlowLoadError](err)
 		switch {
 		case ctx.Err() != nil:
 			return nil
+		case amended:
+			continue
 		case tooSlow && !slow.Began.Before(v.opened): // no stop held it up, so starting over would end the same way
 			return fmt.Errorf("reading the topics of the %s takes over %s, so deletions could be missed: "+
 				"raise their delete.retention.ms", v.content, slow.Limit)
@@ -101,7 +114,7 @@ func (v *View) keepFollowing(ctx context.Context) error {
 		case errors.Is(err, tally.ErrDamaged):
 			return pipeline.NeedsReset(err.Error())
 		case kafka.Retriable(err):
-			if _, err := v.pipeline.CheckTopics(ctx); pipeline.Broken(err) {
+			if _, err := v.followed.CheckTopics(ctx); pipeline.Broken(err) {
 				return err
 			}
 			v.log.Warn("cannot follow the "+v.content+"; trying again", "error", err)
@@ -112,12 +125,37 @@ func (v *View) keepFollowing(ctx context.Context) error {
 	}
 }
 
-func (v *View) follow(ctx context.Context) error {
-	ends, err := v.pipeline.Client.Offsets(ctx, kafka.LastStable, v.partitions())
+func (v *View) followUntilAmended(ctx context.Context) (amended bool, err error) {
+	p := v.followed
+	ctx, stop := context.WithCancel(ctx)
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		defer stop()
+		v.followed = cmp.Or(p.AwaitAmendment(ctx), p)
+	})
+	err = v.follow(ctx, p)
+	stop()
+	watcher.Wait()
+	return v.followed != p, err
+}
+
+func (v *View) follow(ctx context.Context, p *pipeline.Pipeline) error {
+	if batch, meta, err := changelog.Fit(p, v.store); err != nil {
+		return err
+	} else if batch != nil {
+		if err := v.apply(batch, meta, nil); err != nil {
+			return err
+		}
+	}
+	spec := kafka.LastStable
+	if v.Whole() {
+		spec = kafka.HighWatermark // the pipeline may now say that a tally is whole, and its last rows may not be stable yet
+	}
+	ends, err := p.Client.Offsets(ctx, spec, v.partitions(p))
 	if err != nil {
 		return err
 	}
-	copier, err := changelog.Copy(ctx, v.pipeline, v.store, changelog.Options{Ends: ends})
+	copier, err := changelog.Copy(ctx, p, v.store, changelog.Options{Ends: ends})
 	if err != nil {
 		return err
 	}
@@ -134,7 +172,11 @@ func (v *View) follow(ctx context.Context) error {
 		}
 		moved := !maps.Equal(before.Places, copier.Position().Places)
 		if moved || wait == 0 || wasWhole != copier.Whole() {
-			if err := v.apply(batch, meta, copier.Whole()); err != nil {
+			var reached *pipeline.Pipeline
+			if copier.Whole() {
+				reached = p
+			}
+			if err := v.apply(batch, meta, reached); err != nil {
 				return err
 			}
 		} else {
@@ -149,11 +191,12 @@ func (v *View) follow(ctx context.Context) error {
 	}
 }
 
-func (v *View) apply(batch *store.Batch, meta store.Meta, whole bool) error {
+// apply takes the pipeline that the view has caught up with, or nil.
+func (v *View) apply(batch *store.Batch, meta store.Meta, reached *pipeline.Pipeline) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	err := batch.Commit(meta)
-	v.whole = whole && err == nil
+	v.whole, v.shown = (v.whole || reached != nil) && err == nil, cmp.Or(reached, v.shown)
 	close(v.changed)
 	v.changed = make(chan struct{})
 	return err
@@ -163,7 +206,7 @@ func (v *View) apply(batch *store.Batch, meta store.Meta, whole bool) error {
 func (v *View) sweep() error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	_, _ = v.store.Sweep(v.pipeline.SweepInterval()) // Err repeats the error
+	_, _ = v.store.Sweep(v.shown.SweepInterval()) // Err repeats the error
 	return v.store.Err()
 }
 
@@ -203,32 +246,38 @@ func (v *View) Await(ctx context.Context, done func(offsets kafka.TopicOffsets, 
 	}
 }
 
-// CatchUp returns once the view has read the result topics up to the offsets that spec names now.
+// CatchUp returns once the view shows the tallies that the pipeline has now, up to the offsets that spec names now.
 func (v *View) CatchUp(ctx context.Context, spec kafka.OffsetSpec) error {
-	ends, err := v.pipeline.Client.Offsets(ctx, spec, v.partitions())
+	p, err := v.Pipeline().Refresh(ctx)
+	if err != nil {
+		return err
+	}
+	ends, err := p.Client.Offsets(ctx, spec, v.partitions(p))
 	if err != nil {
 		return err
 	}
 	return v.Await(ctx, func(offsets kafka.TopicOffsets, _ int) bool {
-		for p, end := range ends {
-			if offsets.Of(p) < end {
+		shown := v.Pipeline()
+		for _, partition := range v.partitions(shown) {
+			if offsets.Of(partition) < ends[partition] {
 				return false
 			}
 		}
-		return true
+		return shown.Revision() >= p.Revision()
 	})
 }
 
 // Ends fails if the pipeline has been reset, and otherwise returns the high watermarks of the result topics.
 func (v *View) Ends(ctx context.Context) (kafka.Offsets, error) {
-	if err := v.pipeline.CheckCurrent(ctx); err != nil {
+	p := v.Pipeline()
+	if err := p.CheckCurrent(ctx); err != nil {
 		return nil, err
 	}
-	return v.pipeline.Client.Offsets(ctx, kafka.HighWatermark, v.partitions())
+	return p.Client.Offsets(ctx, kafka.HighWatermark, v.partitions(p))
 }
 
 // Timeout returns how long a request to Kafka is retried.
-func (v *View) Timeout() time.Duration { return v.pipeline.Client.Timeout() }
+func (v *View) Timeout() time.Duration { return v.Pipeline().Client.Timeout() }
 
 // Temporary calls use with a view in a folder of its own, which follows the topics meanwhile.
 func Temporary(ctx context.Context, p *pipeline.Pipeline, log *slog.Logger, use func(context.Context, *View) error) (err error) {

@@ -23,9 +23,6 @@ func (c *Case) Expected() Results {
 	c.must(err)
 	want := Results{}
 	for name, rows := range all {
-		if name == "by-payment" || name == "best-sellers" {
-			continue
-		}
 		if result, accepted := strings.CutSuffix(name, "-accepted"); accepted == (c.Starts != nil) {
 			want[result] = rows
 		}
