@@ -245,7 +245,7 @@ func TestSchemasDescribeWhatIsStoredOfAnUpstreamTable(t *testing.T) {
 	if _, err := life.Read(&lifecycle.Message{Topic: "orders", Event: lifecycle.Truncate, Position: at}); err != nil {
 		t.Fatal(err)
 	}
-	life.Overwrite("items", &at)
+	life.Overwrite("items", []byte("1"), &at)
 	life.Clashes.Set([]byte("1"), true)
 	checkpoint := pipeline.Checkpoint{Version: tally.Format, Pipeline: "id", Flaws: pipeline.Flaws{Keyless: true}}
 	checkpoint.Carried = tally.Carried{Keys: tally.Keys{}, Seeding: true, Lifecycle: life}
