@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/ordertally/ordertally/internal/tally"
 	"github.com/ordertally/ordertally/internal/testkit/oracle"
 	"github.com/ordertally/ordertally/internal/testkit/workload"
+	"github.com/ordertally/ordertally/pkg/order"
 )
 
 const shopSource = `
@@ -26,6 +28,7 @@ orders:
     total: {add: [amount, fees.amount]}
     refund: {subtract: [refunds.amount]}
     address: [shipping.name, name, country.name]
+  labels: {channel: region.link}
 joins:
   shipping: {topic: extras, order-id: parent, where: {kind: shipping}}
   fees: {topic: extras, order-id: parent, where: {kind: fee}}
@@ -35,6 +38,11 @@ joins:
   country: {topic: countries, by: region.link}
 items: {topic: lines, debezium: true, fields: {order-id: parent, goods-id: link, cost: amount}}
 `
+
+var shopTallies = parseTallies(`
+by-channel: {by: channel, sum: total}
+goods: {from: lines, by: goods-id, sum: cost}
+goods-by-place: {from: lines, by: [goods-id, address, channel], sum: cost}`)
 
 // shopRow is a row of any of a shop's tables.
 type shopRow struct {
@@ -139,6 +147,23 @@ func (s *database) joined() (all []oracle.Order) {
 	return all
 }
 
+// asStore returns the joined orders in the form from which the pipeline's own tallies are counted naively.
+func (s *database) asStore() *store {
+	all := &store{model: s.model, orders: map[string]order.Order{}}
+	for _, joined := range s.joined() {
+		o := order.Order{Address: joined.Address, Total: order.MustAmount(joined.Total)}
+		id, _ := strconv.Atoi(joined.ID) // it was printed from a number
+		if region, found := s.rows["regions"][s.rows["customers"][s.rows["orders"][id].Link].Link]; found {
+			o.Labels = map[string]string{"channel": fmt.Sprint(region.Link)}
+		}
+		for _, line := range joined.Lines {
+			o.Items = append(o.Items, order.Line{GoodsID: line.GoodsID, Cost: order.MustAmount(line.Cost)})
+		}
+		all.orders[joined.ID] = o
+	}
+	return all
+}
+
 func (s *database) expect() {
 	s.t.Helper()
 	want := oracle.New()
@@ -146,6 +171,7 @@ func (s *database) expect() {
 	if err := oracle.Diff(s.results(), want.Results()); err != nil {
 		s.t.Fatal(err)
 	}
+	s.asStore().expect()
 	var found tally.Found
 	for _, carried := range s.carried {
 		found = found.Add(carried.Found)
@@ -164,7 +190,9 @@ func TestJoinsEqualANaiveJoin(t *testing.T) {
 				switch event := s.random.IntN(100); {
 				case event < 1:
 					s.expect()
-				case event < 5+int(seed%3)*15:
+				case event < 3 && seed%3 != 1: // the other runs have no tally that keeps lines
+					s.toggle(shopTallies[s.random.IntN(len(shopTallies))])
+				case event < 7+int(seed%3)*15:
 					s.step(s.random.IntN(len(s.states)))
 				default:
 					s.change()
