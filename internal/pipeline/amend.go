@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -100,11 +99,14 @@ func (p *Pipeline) MarkWhole(ctx context.Context) error {
 	})
 }
 
-// Leftovers lists the topics of dropped tallies that may still exist.
-func (p *Pipeline) Leftovers() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.settings.TopicIDs)), func(topic string) bool {
-		return !strings.HasPrefix(topic, p.Names.Prefix+".tally.") || slices.Contains(p.Names.all(), topic)
-	})
+// Leftovers lists the topics of dropped tallies that may still exist. A later tally may take such a name, but not the id.
+func (p *Pipeline) Leftovers() (topics []kafka.Topic) {
+	for name, id := range p.settings.TopicIDs {
+		if strings.HasPrefix(name, p.Names.Prefix+".tally.") && !slices.Contains(p.Names.all(), name) {
+			topics = append(topics, kafka.Topic{Name: name, ID: id})
+		}
+	}
+	return topics
 }
 
 // Revision counts the amendments.

@@ -2,18 +2,22 @@
 package tallies
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
+	"github.com/ordertally/ordertally/internal/failpoint"
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
 	"github.com/ordertally/ordertally/internal/tally"
 )
+
+// mostDeclared is how many table ids a generation has for tallies.
+const mostDeclared = 256 - tally.FirstOwnID
 
 // Change is what it takes to give a pipeline the tallies of a file. One that is declared anew is dropped and added.
 type Change struct{ Add, Drop []tally.Declaration }
@@ -46,7 +50,7 @@ func (c Change) Check(ctx context.Context, p *pipeline.Pipeline, file *source.Ta
 			lack = fmt.Sprintf("labels and amounts, and those of %d records could not be read", stored.Counts.Unread)
 		case d.OfLines() && slices.Contains(d.Sum, "quantity") && upgraded:
 			lack = "the quantity of every line"
-		case p.Declared+i >= 256-tally.FirstOwnID:
+		case p.Declared+i >= mostDeclared:
 			return file.Refuse(d, "", fmt.Sprintf("the pipeline has had %d tallies since its last reset, which is the most. %s", p.Declared, resetAdvice(file)))
 		}
 		if lack != "" {
@@ -68,13 +72,10 @@ func (c Change) Apply(ctx context.Context, p *pipeline.Pipeline) (*pipeline.Pipe
 			return slices.ContainsFunc(c.Drop, func(dropped tally.Declaration) bool { return dropped.ID == d.ID })
 		})
 	})
-	if err == nil {
+	if failpoint.Reach("tallies-dropped"); err == nil {
 		p, err = p.Refresh(ctx)
 	}
 	if err == nil {
-		err = deleteLeftovers(ctx, p)
-	}
-	if err == nil && len(c.Add) > 0 {
 		err = add(ctx, p, c.Add)
 	}
 	if err != nil {
@@ -94,24 +95,45 @@ func deleteLeftovers(ctx context.Context, p *pipeline.Pipeline) error {
 			return err
 		}
 	}
-	topics, err := p.Client.Topics(ctx, leftovers...)
-	if err == nil {
-		err = p.Client.DeleteTopics(ctx, slices.Collect(maps.Values(topics))...)
-	}
-	if err != nil {
+	if err := p.Client.DeleteTopics(ctx, leftovers...); err != nil {
 		return err
 	}
 	return p.Amend(ctx, func(s *pipeline.Settings) {
-		maps.DeleteFunc(s.TopicIDs, func(topic string, id kafka.TopicID) bool {
-			deleted, existed := topics[topic]
-			return slices.Contains(leftovers, topic) && (!existed || deleted.ID == id)
-		})
+		for _, topic := range leftovers {
+			if s.TopicIDs[topic.Name] == topic.ID {
+				delete(s.TopicIDs, topic.Name)
+			}
+		}
 	})
 }
 
-func add(ctx context.Context, p *pipeline.Pipeline, added []tally.Declaration) error {
+// add gives the pipeline those of some tallies that it lacks, once the topics of dropped ones are gone. If another process
+// changes the tallies meanwhile, neither the checks nor their errors hold any more, so it begins again.
+func add(ctx context.Context, p *pipeline.Pipeline, wanted []tally.Declaration) error {
+	for {
+		missing := Compare(p, wanted).Add
+		if err := deleteLeftovers(ctx, p); err != nil || len(missing) == 0 {
+			return err
+		}
+		err := addUnlessChanged(ctx, p, missing)
+		now, refreshErr := p.Refresh(ctx)
+		if refreshErr != nil || now.SameTallies(p.Features) {
+			return cmp.Or(err, refreshErr)
+		}
+		p = now
+	}
+}
+
+// addUnlessChanged amends the settings only if they still have the tallies of p.
+func addUnlessChanged(ctx context.Context, p *pipeline.Pipeline, added []tally.Declaration) error {
 	features := p.Features
 	for _, d := range added {
+		if slices.ContainsFunc(p.Tallies, func(other tally.Declaration) bool { return other.Name == d.Name }) {
+			return fmt.Errorf("tally %s: another process has just added another tally of that name", d.Name)
+		} else if features.Declared >= mostDeclared {
+			return fmt.Errorf("tally %s: another process has just added the last tally that the pipeline can have until it is reset", d.Name)
+		}
+		d.Filling = true
 		features.Declare(d)
 	}
 	names, err := p.Names.With(features)
@@ -123,18 +145,16 @@ func add(ctx context.Context, p *pipeline.Pipeline, added []tally.Declaration) e
 	if err != nil {
 		return err
 	}
-	// Another process may have added the same tallies meanwhile, and its aggregators may have begun to fill them.
-	if now, err := p.Refresh(ctx); err != nil || len(Compare(now, added).Add) == 0 {
-		return err
-	}
+	failpoint.Reach("tallies-created")
 	if err := pipeline.CheckNewTopics(ctx, p.Client, names, p.Shards, topics); err != nil {
 		return err
 	}
 	return p.Amend(ctx, func(s *pipeline.Settings) {
-		for _, d := range added {
-			if d.Filling = true; !slices.ContainsFunc(s.Tallies, func(other tally.Declaration) bool { return other.Name == d.Name }) {
-				s.Declare(d)
-			}
+		if !s.SameTallies(p.Features) {
+			return
+		}
+		for _, d := range features.Tallies[len(p.Tallies):] {
+			s.Declare(d)
 		}
 		for name, topic := range topics {
 			s.TopicIDs[name] = topic.ID
