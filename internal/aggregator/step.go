@@ -120,6 +120,9 @@ func (s *shard) advance(ctx context.Context, w *workspace, last pipeline.Checkpo
 	if next.FansOut() {
 		failpoint.Reach("fan-out-step")
 	}
+	if s.shape.Fills(next) {
+		failpoint.Reach("fill-step")
+	}
 	s.committed.Store(&next)
 	s.metrics.count(counts)
 	return s.onDisk(func() error { return s.apply(changes, ends, next) })

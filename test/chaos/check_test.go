@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/ordertally/ordertally/internal/testkit/binaries"
+	"github.com/ordertally/ordertally/internal/testkit/cases"
 	"github.com/ordertally/ordertally/internal/testkit/oracle"
 	"github.com/ordertally/ordertally/internal/testkit/poll"
 	"github.com/ordertally/ordertally/internal/testkit/workload"
@@ -56,6 +57,7 @@ func (r *round) rewind() {
 // expected is what follows from the input that Kafka holds.
 type expected struct {
 	results               oracle.Results
+	tallies               cases.Results
 	bad                   map[message]int
 	orders, items, joined int
 }
@@ -89,7 +91,8 @@ func (r *round) expect() expected {
 		}
 	}
 	if r.load.shape == withJoins {
-		want.results = joinedResults(all, naiveJoin(r.prefix, good))
+		orders := naiveJoin(r.prefix, good)
+		want.results, want.tallies = joinedResults(all, orders), naiveTallies(r.tallies, orders, all)
 	} else {
 		want.results = all.Results()
 	}
@@ -110,6 +113,9 @@ func (r *round) compare(want expected) error {
 	}
 	if err := oracle.Diff(r.DailyResults(r.prefix), want.results); err != nil {
 		return fmt.Errorf("the result topics: %w", err)
+	}
+	if err := r.compareTallies(want.tallies); err != nil {
+		return err
 	}
 	// The fold would hide a message that was read twice.
 	if counts := r.status().Counts; counts.Orders != want.orders || counts.Items != want.items || counts.Joined != want.joined {
@@ -147,11 +153,15 @@ func (r *round) stable(kinds ...string) (open error) {
 	return open
 }
 
-// topics takes the joined topics along with the items, so that they meet the same faults.
+// topics takes the joined topics along with the items, and the tallies along with the daily totals, so that they meet the same faults.
 func (r *round) topics(kinds ...string) (topics []string) {
 	for _, kind := range kinds {
 		if topics = append(topics, r.prefix+"."+kind); kind == "items" {
 			topics = append(topics, r.joinedTopics()...)
+		} else if kind == "daily-totals" {
+			for _, d := range r.tallies {
+				topics = append(topics, r.tallyTopic(d))
+			}
 		}
 	}
 	return topics

@@ -29,6 +29,7 @@ const joinsSource = `orders:
     created-at: createdAt
     address: [address, shipping.city, region.city, customer.city]
     refund: {add: [refunds.amount]}
+  labels: {payment: payment, home: customer.city}
 joins:
   shipping: {topic: PREFIX.addresses, order-id: orderId, where: {kind: shipping}}
   refunds: {topic: PREFIX.refunds, order-id: orderId}
@@ -50,6 +51,7 @@ type shopRow struct {
 	Kind       string    `json:"kind,omitempty"`
 	City       string    `json:"city,omitempty"`
 	Amount     string    `json:"amount,omitempty"`
+	Payment    string    `json:"payment,omitempty"`
 }
 
 // shopRecord keeps each key in one partition, which is seldom its home.
@@ -76,7 +78,9 @@ func (l *load) joined(lines *workload.Generator) (records []*kgo.Record) {
 	}
 	for range 12 {
 		id, created := orderID(), time.Date(2024, 3, 30, l.random.IntN(72), 30, 0, 0, time.UTC)
-		change("orders", id, &shopRow{OrderID: id, Total: amount(), Currency: pick("", "EUR", "JPY"), CreatedAt: created, CustomerID: key(20)})
+		change("orders", id, &shopRow{
+			OrderID: id, Total: amount(), Currency: pick("", "EUR", "JPY"), CreatedAt: created, CustomerID: key(20), Payment: pick("", "card", "a|b"),
+		})
 	}
 	for range 4 {
 		change("addresses", key(80), &shopRow{OrderID: orderID(), Kind: pick("shipping", "billing"), City: pick("", "上海", "Leeds", "Graz")})
@@ -106,8 +110,14 @@ func (l *load) risingOrders() (records []*kgo.Record) {
 // joinedLater is the meaning of a message that only naiveJoin reads.
 func joinedLater(*oracle.Oracle) {}
 
+// labelled is a joined order with its labels.
+type labelled struct {
+	oracle.Order
+	payment, home string
+}
+
 // naiveJoin takes the tables as their records leave them, and looks through them for each order.
-func naiveJoin(prefix string, records []*kgo.Record) (orders []oracle.Order) {
+func naiveJoin(prefix string, records []*kgo.Record) (orders []labelled) {
 	tables := map[string]map[string]shopRow{}
 	for _, table := range append([]string{"orders"}, joinedLogs...) {
 		tables[table] = map[string]shopRow{}
@@ -135,20 +145,22 @@ func naiveJoin(prefix string, records []*kgo.Record) (orders []oracle.Order) {
 		}
 		customer := tables["customers"][head.CustomerID]
 		region := tables["regions"][customer.RegionID]
-		orders = append(orders, oracle.Order{
+		orders = append(orders, labelled{oracle.Order{
 			ID: id, Total: head.Total, Refund: refund.String(), Currency: head.Currency, CreatedAt: head.CreatedAt,
 			Address: cmp.Or(head.Address, shipping, region.City, customer.City),
-		})
+		}, head.Payment, customer.City})
 	}
 	return orders
 }
 
 // joinedResults adds the joined orders to an oracle that has their lines, which count only while their order does.
-func joinedResults(all *oracle.Oracle, orders []oracle.Order) oracle.Results {
-	all.AddOrders(orders...)
+func joinedResults(all *oracle.Oracle, orders []labelled) oracle.Results {
+	for _, o := range orders {
+		all.AddOrders(o.Order)
+	}
 	results := all.Results()
 	maps.DeleteFunc(results.MaxCosts, func(id string, _ oracle.MaxCost) bool {
-		return !slices.ContainsFunc(orders, func(o oracle.Order) bool { return o.ID == id })
+		return !slices.ContainsFunc(orders, func(o labelled) bool { return o.ID == id })
 	})
 	return results
 }

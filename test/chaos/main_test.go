@@ -113,6 +113,10 @@ func TestOneNode(t *testing.T) {
 			})
 		}
 	}
+	rounds.Go(func() error {
+		t.Run("tallies that come and go", func(t *testing.T) { testTalliesComeAndGo(t, c, first) })
+		return nil
+	})
 	t.Run("killed reset", func(t *testing.T) { testKilledReset(t, c) })
 	t.Run("quiet fan-out", func(t *testing.T) { testQuietFanOut(t, c) })
 	must(0, rounds.Wait())

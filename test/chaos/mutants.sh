@@ -39,6 +39,11 @@ by_faults "the stored positions" internal/aggregator/restore.go 's/var replayed 
 mutant "the barrier's wait for fan-outs" internal/pipeline/barrier.go 's/for b.checkpoints\[shard\].FansOut() {/for b.checkpoints[shard].FansOut() \&\& false {/' \
 	WRONG -run 'TestOneNode/quiet' ./test/chaos
 
+mutant "the fill's cursor" internal/tally/fill.go 's/return !t.Filling || bytes.Compare(id, t.From) < 0/return !t.Filling || t.From != nil/' \
+	'WRONG|own records are damaged' -run 'TestOneNode/tallies' ./test/chaos
+mutant "the wait for a fill's end" internal/aggregator/amendments.go 's/_, err = p.AwaitCaughtUp(ctx, ends, m.Log)/_ = ends/' \
+	'WRONG.*called whole' -run 'TestOneNode/tallies' ./test/chaos
+
 by_lost_tails "leader epochs and stamps" internal/kafka/fetch.go 's/p.LastFetchedEpoch = c.epoch/p.LastFetchedEpoch = -1/; s/c.doubted && c.replaced(p)/& \&\& false/'
 by_lost_tails "the checkpoint's digest" internal/aggregator/restore.go 's/\*checkpoint.Digest != digest {/false {/'
 by_test "the shuffle's receipts" internal/tally/relay.go '/f.forward(int32(home), nil, AppendReceipt/d' internal/tally TestLostOrRepeatedForwardsAreNoticed

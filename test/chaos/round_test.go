@@ -42,6 +42,7 @@ type round struct {
 	random  *rand.Rand
 	prefix  string
 	shards  int
+	tallies []ownTally
 
 	members [2]*binaries.Command
 	load    *load
@@ -82,6 +83,8 @@ func newRound(t *testing.T, c *cluster, seed uint64, shards int, form shape) *ro
 			r.CreateTopic(r.prefix+"."+kind, shards, nil)
 		}
 		declare("source", strings.ReplaceAll(joinsSource, "PREFIX", r.prefix))
+		r.tallies = shopTallies
+		declare("tallies", talliesFile(r.tallies))
 	default:
 		t.Fatalf("CHAOS_LOAD is %q, not items, rows or joins", form)
 	}

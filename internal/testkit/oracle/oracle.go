@@ -115,6 +115,14 @@ func (o *Oracle) AddRows(changes ...Row) {
 	}
 }
 
+// Lines returns the rows that the table of lines now has, with their texts in their one form.
+func (o *Oracle) Lines() (lines []Item) {
+	for _, r := range o.rows {
+		lines = append(lines, Item{OrderID: clean(r.OrderID), GoodsID: clean(r.GoodsID), Cost: r.Cost, Currency: strings.ToUpper(r.Currency)})
+	}
+	return lines
+}
+
 // Results adds everything up from scratch.
 func (o *Oracle) Results() Results {
 	results := NewResults()
