@@ -23,6 +23,9 @@ type localFlags struct {
 	cli.Topics
 	aggregating.Flags
 	readingFlags
+	By []string `placeholder:"COLUMN" help:"Tally by these columns, or by hour, day, week, month or year. A column that differs within an order tallies lines."`
+
+	by reading.By // from the files
 }
 
 // AfterApply is called by kong. It makes the zone of the days the default of --timezone.
@@ -44,7 +47,9 @@ type local struct {
 }
 
 // withPipeline calls use with a pipeline on the broker at addr.
-func (f localFlags) withPipeline(ctx context.Context, addr string, upstream aggregating.Upstream, options aggregator.Options, use func(local) error) error {
+func (f localFlags) withPipeline(
+	ctx context.Context, addr string, job reading.Job, upstream aggregating.Upstream, options aggregator.Options, use func(local) error,
+) error {
 	client := connect(addr)
 	defer client.Close()
 	names, err := upstream.Names(f.Names)
@@ -60,6 +65,13 @@ func (f localFlags) withPipeline(ctx context.Context, addr string, upstream aggr
 		if _, err := upgrade.Alone(ctx, old, nil); err != nil {
 			return err
 		}
+	}
+	old, err := pipeline.OpenInAnyFormat(ctx, client, names)
+	if err != nil { // there is none, or Ensure says what is wrong
+		old = nil
+	}
+	if err := f.declareBy(ctx, old, job); err != nil {
+		return err
 	}
 	p, err := f.Ensure(ctx, client, names, upstream.Options(f.Shape(f.Topics), client, options.Log))
 	if err != nil {

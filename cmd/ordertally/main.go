@@ -73,5 +73,6 @@ Examples:
   ordertally run orders.csv items.txt
   ordertally run --out results --format hadoop orders.csv
   ordertally run --daily Asia/Shanghai orders.csv
+  ordertally run --by month,Channel orders.csv
   ordertally serve --data data orders.csv`, new(commands))
 }

@@ -22,7 +22,7 @@ type runCommand struct {
 
 func (r *runCommand) Run(ctx context.Context, log *slog.Logger) error {
 	r.OnlyResults = true
-	job, err := reading.Open(ctx, r.readingFlags, r.Paths, os.Stderr)
+	job, err := r.open(ctx, r.Paths, true)
 	if err != nil {
 		return err
 	}
@@ -39,11 +39,12 @@ func (r *runCommand) Run(ctx context.Context, log *slog.Logger) error {
 		}
 	}
 	return brokerFlags{}.withBroker(ctx, log, func(ctx context.Context, b *broker.Broker) error {
-		return r.withPipeline(ctx, b.Addr(), aggregating.Upstream{}, options, func(l local) error { return r.tally(ctx, job, l) })
+		return r.withPipeline(ctx, b.Addr(), job, aggregating.Upstream{}, options, func(l local) error { return r.tally(ctx, job, l) })
 	})
 }
 
 func (r *runCommand) tally(ctx context.Context, job reading.Job, l local) error {
+	job.OnlyFor(l.aggregator.Pipeline.Tallies)
 	var summary reading.Summary
 	outcome, err := l.aggregator.RunBatch(ctx, func(ctx context.Context) (err error) {
 		summary, err = job.Publish(ctx, l.publisher)
@@ -54,14 +55,23 @@ func (r *runCommand) tally(ctx context.Context, job reading.Job, l local) error 
 	}
 	pointer := "add --out DIR to get them all as files"
 	if r.Out != "" {
-		if err := r.Files().Write(ctx, l.aggregator.View); err != nil {
+		folder := r.Files()
+		folder.Headers = map[string][]string{}
+		for _, name := range r.by.By {
+			folder.Headers[reading.ByName] = append(folder.Headers[reading.ByName], r.by.Headers[name])
+		}
+		if err := folder.Write(ctx, l.aggregator.View); err != nil {
 			return err
 		}
 		pointer = "all are in " + r.Out
 	}
 	if err := l.aggregator.View.Read(func(s view.Snapshot) error {
 		p := l.aggregator.Pipeline
-		return report.Results{Source: s, Tables: p.Results, Keys: outcome.Keys, Zone: p.Daily, Pointer: pointer}.Print(ctx, os.Stdout)
+		results := report.Results{Source: s, Tables: p.Results, Keys: outcome.Keys, Zone: p.Daily, Pointer: pointer, Headers: r.by.Headers}
+		if r.By != nil { // the user has asked for one table, so the built-in ones would only push it off the screen
+			results.Tables = p.Results[len(p.Results)-len(p.Tallies):]
+		}
+		return results.Print(ctx, os.Stdout)
 	}); err != nil {
 		return err
 	}

@@ -35,7 +35,8 @@ func (s *serveCommand) Run(ctx context.Context, log *slog.Logger) error {
 	if upstream.OwnBroker, upstream.LifecycleFlags = true, s.LifecycleFlags; err != nil {
 		return err
 	}
-	job, err := reading.Open(ctx, s.readingFlags, s.Paths, os.Stderr)
+	s.Mapping.Purpose.Lasting = s.Data != "" && s.By != nil
+	job, err := s.open(ctx, s.Paths, upstream.Spec == nil)
 	if err != nil {
 		return err
 	}
@@ -55,7 +56,7 @@ func (s *serveCommand) Run(ctx context.Context, log *slog.Logger) error {
 	options := s.Flags.Options(state, log)
 	options.IndexOrders = true
 	return s.withBroker(ctx, log, func(ctx context.Context, b *broker.Broker) error {
-		return s.withPipeline(ctx, b.Addr(), upstream, options, func(l local) error {
+		return s.withPipeline(ctx, b.Addr(), job, upstream, options, func(l local) error {
 			mux := http.NewServeMux()
 			query.Register(mux, l.aggregator, query.Options{Version: cli.Version(), Brokers: []string{b.Addr()}, Ingest: true, Scratch: state}, log)
 			httpingest.Register(mux, l.publisher, l.aggregator.Metrics().Registry, log)

@@ -130,6 +130,31 @@ func TestServeLoadsAFileOnlyOnce(t *testing.T) {
 	}
 }
 
+func TestServeKeepsItsTalliesOverStarts(t *testing.T) {
+	t.Parallel()
+	sh := binaries.NewShell(t)
+	writeFile(t, filepath.Join(sh.Dir, "a.csv"), "order,total,address,Channel,Payment,created\n1,3,x,web,card,2024-01-31 23:30\n2,4,x,web,cash,2024-01-05\n")
+	writeFile(t, filepath.Join(sh.Dir, "tallies.yaml"), "paying: {by: [payment], sum: [total]}\n")
+	run := func(says, result, want string, args ...string) {
+		t.Helper()
+		s := serveData(t, sh, "", append(args, "--label", "payment=Payment", "--tallies", "tallies.yaml")...)
+		s.awaitOutput(says)
+		poll.Until(t, want, func() error {
+			s.MustBeRunning()
+			if got, err := s.call("GET", "/v1/results/"+result+".csv", ""); !strings.Contains(got, want) {
+				return fmt.Errorf("got %s (%w)", got, err)
+			}
+			return nil
+		})
+		s.Terminate().Expect(exitDone)
+	}
+	run("2 published", "by", "web,,2,7", "--daily", "America/New_York", "--by", "Channel", "a.csv")
+	run("a.csv: skipped", "paying", "cash,,1,4", "--by", "Channel", "a.csv")
+	run("Page:", "by", "web,,2,7", "--by", "Channel")
+	// Another --by replaces the tally, and its months are those of the pipeline's zone.
+	run("2 published", "by", "2024-01,,2,7", "--by", "month", "a.csv")
+}
+
 func TestServeStopsWhenItsBrokerCannotWrite(t *testing.T) {
 	t.Parallel()
 	sh := binaries.NewShell(t)

@@ -1,5 +1,7 @@
 package reading
 
+import "github.com/ordertally/ordertally/internal/files/mapping"
+
 // MappingFlags is mapping.Options as flags.
 type MappingFlags struct {
 	Column    []string `sep:"none" placeholder:"FIELD=HEADER" help:"Take a field from the column with that header or number, or from none. Fields: order-id, goods-id, cost, unit-price, quantity, discount, total, paid, refund, address, currency, created-at, paid-at, updated-at."`
@@ -17,4 +19,8 @@ type MappingFlags struct {
 
 	Only       []string `sep:"none" placeholder:"COLUMN=VALUE" help:"Read only the rows that have that value, such as Type=Order. Repeat it to allow several."`
 	DiscountAs string   `placeholder:"KIND" help:"What the numbers of --column discount=HEADER are: rate (0.25), percent (25) or amount (default: what the column shows)."`
+
+	Label   []string        `sep:"none" placeholder:"NAME=HEADER" help:"Give orders or lines a label from that column, for your own tallies. order:NAME or line:NAME says whose it is."`
+	Amount  []string        `sep:"none" placeholder:"NAME=HEADER" help:"As --label, for a further amount, such as tax=Tax."`
+	Purpose mapping.Purpose `kong:"-"`
 }

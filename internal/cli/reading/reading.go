@@ -30,14 +30,26 @@ type Flags struct {
 	ZoneLater bool   `kong:"-"`
 	// OnlyResults says that the broker ends with the command.
 	OnlyResults bool `kong:"-"`
+	// TallyZone is the default of --timezone in a pipeline with no daily totals.
+	TallyZone string `kong:"-"`
+	// Surveyed says that By or CheckTallies will be called.
+	Surveyed bool `kong:"-"`
 }
 
 // Job is files that have been surveyed. It must be closed.
 type Job struct {
 	*ingest.Job
-	screen   *progress
-	timezone string // as the flag gave it
+	screen    *progress
+	timezone  string // as the flag gave it
+	tallyZone string
+	noFiles   bool
 }
+
+// Timezone returns the zone of times that name none, in a pipeline with no daily totals. It may be blank.
+func (j Job) Timezone() string { return cmp.Or(j.timezone, j.tallyZone) }
+
+// Empty reports whether no file was named.
+func (j Job) Empty() bool { return j.noFiles }
 
 // Open surveys the files, with progress and bad rows on stderr.
 func Open(ctx context.Context, flags Flags, paths []string, stderr io.Writer) (Job, error) {
@@ -48,7 +60,8 @@ func Open(ctx context.Context, flags Flags, paths []string, stderr io.Writer) (J
 	}
 	timezone := options.Timezone
 	options.Strict, options.Screen, options.OnlyResults = flags.Strict && !flags.DryRun, screen, flags.OnlyResults
-	options.Timezone, options.ZoneLater = cmp.Or(options.Timezone, flags.DayZone), flags.ZoneLater && !flags.DryRun
+	options.Timezone, options.ZoneLater = cmp.Or(options.Timezone, flags.DayZone, flags.TallyZone), flags.ZoneLater && !flags.DryRun
+	options.NoStreams = flags.Surveyed
 	if err := options.Check(); err != nil {
 		return Job{}, cli.Usagef("%w", err)
 	}
@@ -56,7 +69,7 @@ func Open(ctx context.Context, flags Flags, paths []string, stderr io.Writer) (J
 	if err != nil && flags.MappingFiles.Saved != "" {
 		err = fmt.Errorf("with --mapping %s: %w", flags.MappingFiles.Saved, err)
 	}
-	return Job{job, screen, timezone}, err
+	return Job{job, screen, timezone, flags.TallyZone, len(paths) == 0}, err
 }
 
 // Publish publishes the files.

@@ -18,7 +18,7 @@ import (
 const savedVersion = 1
 
 // ofOneRun lists the fields of MappingFlags that are not saved.
-var ofOneRun = []string{"AsOf", "Delete"}
+var ofOneRun = []string{"AsOf", "Delete", "Purpose"}
 
 // saved is a mapping file.
 type saved struct {

@@ -29,16 +29,20 @@ type Results struct {
 	Zone   string     // the pipeline's
 	// Pointer says how to see the rest of a long result, which is cut and ends with "… and 5 more (pointer)".
 	Pointer string
+	// Headers has the user's own header for some labels' names.
+	Headers map[string]string
 }
 
-// Print writes the results that have rows, the tallies first. It writes nothing if one cannot be read.
+// Print writes the results that have rows, the built-in tallies first and the user's own last, where the eye is. It writes nothing if one cannot be read.
 func (r Results) Print(ctx context.Context, w io.Writer) error {
-	var tallies, others []string
+	var tallies, others, own []string
 	for _, result := range r.Tables {
 		var err error
 		switch {
 		case result.Tally == nil:
 			others, err = r.appendFirstRows(others, result)
+		case result.ID >= tally.FirstOwnID:
+			own, err = r.appendOwn(ctx, own, result)
 		case result.Timed:
 			tallies, err = r.appendPeriods(ctx, tallies, result)
 		default:
@@ -48,7 +52,7 @@ func (r Results) Print(ctx context.Context, w io.Writer) error {
 			return fmt.Errorf("read %s: %w", result.Name, err)
 		}
 	}
-	text := cmp.Or(strings.Join(append(tallies, others...), "\n"), "No orders and no items.\n")
+	text := cmp.Or(strings.Join(slices.Concat(tallies, others, own), "\n"), "No orders and no items.\n")
 	if _, err := io.WriteString(w, text); err != nil {
 		return fmt.Errorf("print the results: %w", err)
 	}
@@ -82,12 +86,7 @@ func (r Results) appendRankings(ctx context.Context, sections []string, result *
 		t.Rule()
 		t.Add(cellsOf(append([]string{"Overall"}, make([]string, len(keys)-1)...), figures, overall)...)
 
-		title := titleOf(result.Name)
-		if overall.Currency != "" {
-			title += " in " + table.Harmless(overall.Currency)
-		} else if len(currencies) > 1 {
-			title += " with no currency"
-		}
+		title := titleOf(result.Name) + currencyTitle(overall.Currency, len(currencies))
 		sections = append(sections, title+": "+countedKeys(page.Count, keys)+"\n\n"+t.String())
 	}
 	return sections, nil
@@ -127,7 +126,9 @@ func (r Results) appendFirstRows(sections []string, result *tally.Table) ([]stri
 	return append(sections, titleOf(result.Name)+": "+countedKeys(count, columns[:result.KeyColumns])+"\n\n"+t.String()), nil
 }
 
-func newTable(columns ...[]tally.Column) *table.Table {
+func newTable(columns ...[]tally.Column) *table.Table { return table.New(layoutOf(columns...)...) }
+
+func layoutOf(columns ...[]tally.Column) []table.Column {
 	var layout []table.Column
 	for _, column := range slices.Concat(columns...) {
 		next := table.Column{Title: titleOf(column.Name)}
@@ -141,13 +142,13 @@ func newTable(columns ...[]tally.Column) *table.Table {
 		}
 		layout = append(layout, next)
 	}
-	return table.New(layout...)
+	return layout
 }
 
 func cellsOf(texts []string, figures []tally.Column, row rank.Row) []string {
 	cells := slices.Clone(texts)
 	for i, column := range figures {
-		if column.Kind == tally.Money {
+		if column.Kind == tally.Money && column.Name != "quantity" {
 			cells = append(cells, Cents(row.Figures[i]))
 		} else {
 			cells = append(cells, row.Figures[i].String())

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ordertally/ordertally/internal/files/mapping"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/publish"
 	"github.com/ordertally/ordertally/internal/source"
+	"github.com/ordertally/ordertally/internal/tally"
 )
 
 // Options says how files are read.
@@ -25,6 +27,8 @@ type Options struct {
 	ZoneLater bool
 	// OnlyResults says that nobody will read the input topics, so the times that no result needs are not sent.
 	OnlyResults bool
+	// NoStreams has a pipe read to its end and surveyed, so that Contents knows it.
+	NoStreams bool
 }
 
 // Screen is told how the reading goes. Its methods are called from several goroutines.
@@ -45,19 +49,21 @@ type Summary struct {
 
 // Job is files that have been surveyed and can be read.
 type Job struct {
-	batch    *mapping.Batch
-	sources  *sources
-	inputs   []mapping.Input
-	options  mapping.Options
-	strict   bool
-	untimed  bool
-	surveyed func(*mapping.Batch) error
-	omitted  map[int]bool // by place among the inputs
+	batch      *mapping.Batch
+	sources    *sources
+	inputs     []mapping.Input
+	options    mapping.Options
+	strict     bool
+	untimed    bool
+	timedTally bool
+	surveyed   func(*mapping.Batch) error
+	omitted    map[int]bool // by place among the inputs
 }
 
 // Open surveys the files; "-" is standard input. The context governs their reading until Close.
 func Open(ctx context.Context, options Options, paths []string) (*Job, error) {
-	mapped := options.Source != nil || len(paths) == 1 && len(options.Column)+len(options.Skip)+len(options.Only) > 0 // which needs a sample
+	// A mapping needs a sample.
+	mapped := options.NoStreams || options.Source != nil || len(paths) == 1 && len(options.Column)+len(options.Skip)+len(options.Only)+len(options.Label)+len(options.Amount) > 0
 	j := &Job{options: options.Options, strict: options.Strict, untimed: options.OnlyResults, surveyed: options.Surveyed, sources: &sources{
 		ctx: ctx, screen: options.Screen, encoding: options.Encoding, mayStream: !options.Strict && options.Repeats != "keep" && !mapped,
 	}}
@@ -92,6 +98,24 @@ func (j *Job) SetTimezone(zone string) error {
 	}
 	j.options.Timezone = zone
 	return j.survey()
+}
+
+// Contents says what the files give a tally. That depends on no zone, so files that wait for one are surveyed in UTC.
+func (j *Job) Contents() (mapping.Contents, error) {
+	if j.batch == nil {
+		if err := j.SetTimezone("UTC"); err != nil {
+			return mapping.Contents{}, err
+		}
+	}
+	return j.batch.Contents(), nil
+}
+
+// OnlyFor names the own tallies of a pipeline that has OnlyResults, so that what they need is sent, and no more.
+func (j *Job) OnlyFor(tallies []tally.Declaration) {
+	j.timedTally = slices.ContainsFunc(tallies, func(d tally.Declaration) bool { return d.Timed() })
+	if !(tally.Needs{}).With(tallies...).Lines {
+		j.batch.OmitLines()
+	}
 }
 
 func (j *Job) checkStrictly() error {
@@ -162,7 +186,7 @@ func (j *Job) Publish(ctx context.Context, publisher *publish.Publisher) (Summar
 	j.sources.idle = func() error { return writer.Flush(ctx) }
 	summary, err := j.read(func(row *mapping.Row) error {
 		for i := 0; j.untimed && i < len(row.Orders); i++ {
-			if row.Orders[i].PaidAt = (time.Time{}); inputs.DayZone == "" {
+			if row.Orders[i].PaidAt = (time.Time{}); inputs.DayZone == "" && !j.timedTally {
 				row.Orders[i].CreatedAt = time.Time{}
 			}
 		}

@@ -47,15 +47,14 @@ func Open(flags Options, inputs []Input) (*Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := newBatch(settings)
-	for i, input := range inputs {
-		first := len(b.parts)
-		if err := b.add(input); err != nil {
-			return nil, fmt.Errorf("%s: %w", input.Name, err)
-		}
-		for n := first; n < len(b.parts); n++ {
-			b.parts[n].input = i
-		}
+	settings.itemsMakeOrders = flags.Purpose.By != nil && !flags.Purpose.Lasting
+	b, err := gatherParts(settings, inputs)
+	if err == nil && settings.itemsMakeOrders && b.makesUpOrders() {
+		settings.itemsMakeOrders = false
+		b, err = gatherParts(settings, inputs)
+	}
+	if err != nil {
+		return nil, err
 	}
 	b.putItemsBehind()
 	if err := b.checkChoices(); err != nil {
@@ -70,11 +69,27 @@ func Open(flags Options, inputs []Input) (*Batch, error) {
 		if p.table != nil {
 			if err := p.table.group(b.ids); err != nil {
 				return err
+			} else if err := p.table.placeOwn(); err != nil {
+				return err
 			}
 			b.noteDoubts(p.table, worded)
 		}
 		return b.checkReadable(p)
 	})
+}
+
+func gatherParts(s *settings, inputs []Input) (*Batch, error) {
+	b := newBatch(s)
+	for i, input := range inputs {
+		first := len(b.parts)
+		if err := b.add(input); err != nil {
+			return nil, fmt.Errorf("%s: %w", input.Name, err)
+		}
+		for n := first; n < len(b.parts); n++ {
+			b.parts[n].input = i
+		}
+	}
+	return b, nil
 }
 
 func newBatch(s *settings) *Batch { return &Batch{settings: s, ids: &idSet{seed: maphash.MakeSeed()}} }
@@ -107,7 +122,13 @@ func (b *Batch) eachPart(do func(part) error) error {
 
 // checkChoices refuses a flag that names a column of no file. A run may mix kinds of file, so one is enough.
 func (b *Batch) checkChoices() error {
-	for _, c := range slices.Concat(slices.Collect(maps.Values(b.settings.columns)), b.settings.filters) {
+	choices := slices.Concat(slices.Collect(maps.Values(b.settings.columns)), b.settings.filters)
+	for _, c := range b.settings.own {
+		if !c.implied {
+			choices = append(choices, c.choice)
+		}
+	}
+	for _, c := range choices {
 		for _, p := range b.parts {
 			switch {
 			case !c.found && p.table != nil:

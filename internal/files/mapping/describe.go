@@ -54,5 +54,5 @@ func (t *table) describe() string {
 	} else if !t.yieldsOrders() {
 		kind = "items"
 	}
-	return kind + ": " + strings.Join(parts, ", ")
+	return kind + ": " + strings.Join(append(parts, t.describeOwn()...), ", ")
 }

@@ -13,7 +13,7 @@ func (t *table) doubt(q *question) { t.doubts = append(t.doubts, q) }
 
 // doubtResults says which result the table does not give, if some column suggests that it could.
 func (m *mapper) doubtResults() {
-	if !m.has(address) && !m.chosen[address] {
+	if !m.yieldsOrders() && !m.chosen[address] {
 		if ways := m.columnWays(address, m.likeliest(address)); len(ways) > 0 || m.first(total) != none {
 			m.doubt(ask(ways, "it has no known address, so it gives no address totals").orElse("for those, add --column address=HEADER").followed())
 		}

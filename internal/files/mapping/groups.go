@@ -17,8 +17,9 @@ type group struct {
 	money     [2]spread // paid and refund
 	address   unique.Handle[string]
 	currency  unique.Handle[string] // set only in a mixed table of lines
-	updatedAt time.Time             // the newest
-	firstAt   time.Time             // of the first row with a total
+	own       []ownSpread
+	updatedAt time.Time // the newest
+	firstAt   time.Time // of the first row with a total
 
 	// Line numbers, or 0: of the first row with a total, the first bad row, and the first that the filters left out and kept.
 	first, bad, skipped, kept int64
@@ -81,6 +82,7 @@ func (t *table) group(ids *idSet) error {
 func (t *table) join(g *group, row *rows.Row, l *line) error {
 	o := &l.order
 	g.hasItem = g.hasItem || l.hasItem
+	t.joinOwn(g, l)
 	if t.mixed && t.hasLines() {
 		g.addCurrency(o.Currency)
 	}
@@ -184,6 +186,8 @@ func (t *table) records(p *pass, row *rows.Row, l *line) error {
 			return err
 		}
 	}
+	t.giveOwn(p, g, l)
+	l.item.LineID = p.lineID(l.digest)
 	if t.yieldsOrders() {
 		publish, err := t.settle(g, row, l)
 		if err != nil {

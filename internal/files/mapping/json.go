@@ -48,7 +48,7 @@ func (j *jsonLines) prepare(rules JSONRules) error {
 	}); err != nil {
 		return err
 	}
-	flagged := len(j.settings.columns)+len(j.settings.filters) > 0
+	flagged := len(j.settings.columns)+len(j.settings.filters)+len(j.settings.Label)+len(j.settings.Amount) > 0
 	mayBeOwn := rules.Source == nil && (!flagged || !rules.Alone && !j.form.Document)
 	var sample []jsonscan.Value
 	size, own := 0, false

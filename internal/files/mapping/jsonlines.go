@@ -24,6 +24,7 @@ type jsonLines struct {
 	mapped *jsonMapping // nil for the product's own names
 
 	hasOrders, hasItems bool // from the survey
+	contents            Contents
 }
 
 func (j *jsonLines) yieldsOrders() bool { return j.hasOrders }
@@ -129,11 +130,15 @@ func (j *jsonLines) survey(ids *idSet) error {
 	if j.stream {
 		return nil
 	}
-	return j.each(func(_ int64, _ string, m *message, err error) error {
+	return j.each(func(_ int64, text string, m *message, err error) error {
 		if err != nil {
 			return nil
 		}
 		j.hasOrders, j.hasItems = j.hasOrders || m.isOrder, j.hasItems || m.isItem
+		j.contents.addMessage(m)
+		if digest := j.itemDigest(text, m); digest != "" {
+			ids.add(ids.hash(digest))
+		}
 		if m.isOrder {
 			ids.add(ids.hash(m.order.ID))
 		}
@@ -156,6 +161,7 @@ func (j *jsonLines) read(p *pass) error {
 			err = p.addOrder(&m.order, j.stream || p.ids.repeated(m.order.ID), false)
 		}
 		if row.Err = err; err == nil && m.isItem {
+			m.item.LineID = cmp.Or(m.item.LineID, p.lineID(j.itemDigest(text, m)))
 			p.addItem(m.item)
 		} else if err != nil {
 			row.Columns = m.mark.Line()

@@ -29,6 +29,7 @@ type jsonMapper struct {
 
 	paths         map[string]string // by field; "" for none
 	skips         []*choice
+	own           []ownChoice
 	flags, doubts []string // the flags that would settle the doubts
 	scaled        string   // a path that seems to be in cents
 }
@@ -73,7 +74,7 @@ func (m *jsonMapper) refuse(problem string) error {
 
 // takeFlags takes the flags whose paths the file has. Another file of the run may have the rest.
 func (m *jsonMapper) takeFlags() error {
-	var lacking []string
+	lacking := m.takeOwn()
 	for _, f := range slices.Sorted(maps.Keys(m.settings.columns)) {
 		switch c := m.settings.columns[f]; {
 		case c.column == "" || strings.EqualFold(c.column, "none"):
@@ -103,6 +104,8 @@ func (m *jsonMapper) bySource(spec *source.Spec) (*jsonMapping, error) {
 		return nil, err
 	} else if len(m.paths) > 0 && m.alone {
 		return nil, errors.New("--column does not apply beside --json-source: change the source file")
+	} else if slices.ContainsFunc(m.own, func(c ownChoice) bool { return !c.implied }) {
+		return nil, errors.New("--label and --amount do not apply beside --json-source: give the source file labels and amounts")
 	}
 	var lacking []string
 	fitting := func(s *source.Section) *source.Section {
@@ -295,6 +298,9 @@ func (m *jsonMapper) build() (*jsonMapping, error) {
 	}
 	if lines.Path != "" {
 		orders.Lines = lines
+	}
+	if err := m.addOwn(spec); err != nil {
+		return nil, err
 	}
 	// A source file's rules say what is missing. Its name and line would mean nothing here.
 	if _, err := source.Parse("", []byte(spec.String())); err != nil {

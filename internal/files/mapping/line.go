@@ -26,7 +26,10 @@ type line struct {
 	costIgnored       bool
 	hasMoney          [2]bool // paid and refund
 	timeErrs          [2]error
-	zoneless          bool // the created time names no zone
+	zoneless          bool       // the created time names no zone
+	own               []ownValue // one for each of the table's own columns
+	quantityErr       error
+	digest            string
 
 	id       string // blank if it is bad
 	repeated bool
@@ -66,6 +69,9 @@ func (t *table) readLine(ids *idSet, repeatsOnly bool) func(*step[line]) {
 		}
 		if l.repeated = ids.repeated(l.id); row.skipped == "" && row.err == nil && (l.repeated || !repeatsOnly) {
 			l.err = t.parse(&row.Row, l.id, l)
+			if !repeatsOnly {
+				l.digest = t.rowDigest(&row.Row)
+			}
 		}
 	}
 }
@@ -90,7 +96,7 @@ func (t *table) parse(row *rows.Row, id string, l *line) (err error) {
 			l.item, err = l.item.Normalize()
 		}
 	}
-	if !t.yieldsOrders() {
+	if p.readOwn(l, named); !t.yieldsOrders() {
 		return cmp.Or(p.err, err)
 	}
 	o := &l.order
@@ -143,10 +149,7 @@ func (p *lineParser) id(f field, column int) string {
 func (p *lineParser) amount(f field) order.Amount { return p.amountOf(f, p.row.At(p.columns[f])) }
 
 func (p *lineParser) amountOf(f field, c rows.Cell) order.Amount {
-	mark := p.marks[f]
-	if c.Number {
-		mark = cell.Point
-	}
+	mark := markOf(c, p.marks[f])
 	amount, _, err := cell.Amount(c.Text, mark)
 	switch {
 	case err == nil:

@@ -24,14 +24,16 @@ type mapping struct {
 	// goodsName stands in where the goods id is blank.
 	goodsName int
 	// unsure is the quantity beside a bare price, which is the cost only as long as every quantity is 1.
-	unsure int
+	unsure      int
+	pieces      int  // the quantity, even where the cost does not need it
+	addressless bool // it holds orders though it has no address
 }
 
 func (m *mapping) has(f field) bool   { return m.columns[f] != none }
 func (m *mapping) hasCost() bool      { return m.has(cost) || m.has(unitPrice) }
 func (m *mapping) yieldsItems() bool  { return m.has(goodsID) && m.hasCost() }
-func (m *mapping) yieldsOrders() bool { return m.has(address) }
-func (m *mapping) sumsLines() bool    { return m.has(address) && !m.has(total) }
+func (m *mapping) yieldsOrders() bool { return m.has(address) || m.addressless }
+func (m *mapping) sumsLines() bool    { return m.yieldsOrders() && !m.has(total) }
 
 func (m *mapping) holdsWholeOrders() bool { return m.yieldsOrders() && m.yieldsItems() }
 
@@ -72,7 +74,9 @@ func (t *table) mapColumns() error {
 	m.pick(orderID, orderID)
 	m.pick(goodsID, goodsID)
 	m.pick(address, address)
+	t.addressless = !t.has(address) && t.settings.Purpose.By != nil && (t.settings.itemsMakeOrders || !t.has(goodsID))
 	m.pickMoney()
+	m.findOwn()
 	m.pick(currency, currency)
 	for _, f := range []field{total, paid, refund, createdAt, paidAt, updatedAt} {
 		if t.yieldsOrders() {
@@ -256,7 +260,7 @@ func (m *mapper) verdict() error {
 	switch {
 	case !m.has(orderID):
 		return missing(orderID, guesses(orderID), "")
-	case !m.has(address) && !m.has(goodsID):
+	case !m.yieldsOrders() && !m.has(goodsID):
 		return missing(address, append(guesses(address), guesses(goodsID)...), " for orders, or --column goods-id=HEADER for items")
 	case !m.has(total) && !m.hasCost() && m.has(goodsID):
 		return missing(cost, m.moneyWays(m.likeliest(total)), ", or --column unit-price=HEADER with a quantity")

@@ -32,6 +32,10 @@ type Options struct {
 
 	Only       []string `json:",omitempty"`
 	DiscountAs string   `json:",omitempty"`
+
+	Label   []string `json:",omitempty"`
+	Amount  []string `json:",omitempty"`
+	Purpose Purpose  `json:",omitzero"`
 }
 
 // settings is the flags, parsed.
@@ -44,6 +48,9 @@ type settings struct {
 	orders   cell.Orders
 	zone     *time.Location
 	asOf     time.Time
+	own      []ownChoice
+	// itemsMakeOrders says that a table with goods and no address holds whole orders, which only --by has a use for.
+	itemsMakeOrders bool
 }
 
 // choice is a column that the user has named.
@@ -77,7 +84,7 @@ func (f Options) parse() (s *settings, err error) {
 		}
 		s.columns[field(index)] = &choice{flag: "--column " + pair, column: strings.TrimSpace(column)}
 	}
-	if err := cmp.Or(s.parseFilters("--skip", f.Skip), s.parseFilters("--only", f.Only)); err != nil {
+	if err := cmp.Or(s.parseFilters("--skip", f.Skip), s.parseFilters("--only", f.Only), s.parseOwn()); err != nil {
 		return nil, err
 	}
 	if !slices.Contains([]string{"", asRate, asPercent, asAmount}, f.DiscountAs) {

@@ -36,6 +36,7 @@ type pass struct {
 	streaming      bool
 	seen           map[identity]sighting
 	editions       map[identity]edition // the last of each repeated id
+	lines          lineCounts           // of the current file
 	scratch        []byte
 	orders, blanks int64 // in the current file
 	notes          []*note
@@ -145,7 +146,7 @@ func (p *pass) repeat(o *order.Order, summed bool) (string, error) {
 
 // endFile notes what only a whole file shows.
 func (p *pass) endFile(name string) {
-	if 2*p.blanks > p.orders {
+	if p.lines = (lineCounts{}); 2*p.blanks > p.orders && p.settings.Purpose.By == nil {
 		p.notes = append(p.notes, &note{text: fmt.Sprintf("%s: warning: %d of %d orders have a blank address, and count under %s; is --column address=HEADER needed?",
 			name, p.blanks, p.orders, order.NoAddress)})
 	}

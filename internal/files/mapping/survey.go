@@ -59,12 +59,13 @@ func (t *table) survey(ids *idSet) error {
 type glance struct {
 	id              uint64 // its hash
 	hasID           bool
+	digest          string
 	beyond, garbled bool // it has text beyond ASCII, and bytes that are not valid
 }
 
 func (s *survey) glance(row *step[glance]) {
 	id, err := s.id(&row.Row)
-	g := glance{id: s.ids.hash(id), hasID: err == nil}
+	g := glance{id: s.ids.hash(id), hasID: err == nil, digest: s.rowDigest(&row.Row)}
 	if !cell.ASCII(row.Text) {
 		for _, column := range s.columns {
 			if text := row.At(column).Text; !cell.ASCII(text) {
@@ -82,6 +83,9 @@ func (s *survey) note(row *rows.Row, v verdict, g glance) error {
 	if g.hasID && (s.yieldsOrders() || s.grouped) {
 		s.ids.add(g.id)
 	}
+	if g.digest != "" {
+		s.ids.add(s.ids.hash(g.digest))
+	}
 	money := row.At(max(s.columns[total], s.columns[cost], s.columns[unitPrice])).Text
 	if (v.err != nil || money != "" && !isDigit(money[len(money)-1])) && !hasDigit(row.Text) && s.settings.knownHeaders(row) >= 3 {
 		return fmt.Errorf("line %d is another header, with other columns: put each table in a file of its own", row.Line)
@@ -98,6 +102,7 @@ func (s *survey) note(row *rows.Row, v verdict, g glance) error {
 	}
 	s.grouped = s.grouped || s.has(total) && row.At(s.columns[total]).Text == ""
 	s.noteAmounts(row)
+	s.noteOwn(row)
 	if s.has(discount) {
 		s.discounts.add(row.At(s.columns[discount]))
 	}
@@ -171,5 +176,5 @@ func (s *survey) decide() (err error) {
 	if s.overfilled = s.fills.check(); s.overfilled != nil {
 		s.doubt(&question{problem: s.overfilled})
 	}
-	return nil
+	return s.decideOwn()
 }

@@ -35,6 +35,7 @@ type table struct {
 	doubts      []*question // warnings about the table as a whole
 	totalChosen bool
 	filters     []filter
+	own         []ownColumn
 
 	// These come from the survey.
 	marks      [bareAmount]cell.DecimalMark

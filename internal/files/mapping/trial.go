@@ -17,6 +17,7 @@ func (t *table) try(sample []rows.Row, flags []flag) (doubts []*question, err er
 	if err != nil {
 		return nil, err
 	}
+	s.itemsMakeOrders = t.settings.itemsMakeOrders
 	tried := &table{name: t.name, settings: s, split: replay(sample)}
 	if found, err := tried.prepare([]byte{t.separator}); !found || err != nil {
 		return nil, cmp.Or(err, errors.New("it has no rows"))

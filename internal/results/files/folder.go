@@ -1,10 +1,12 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/ordertally/ordertally/internal/kafka"
@@ -22,6 +24,8 @@ const (
 type Folder struct {
 	Dir    string
 	Format Format
+	// Headers gives the first columns of some results other headers in CSV files, by the result's name. A blank one changes nothing.
+	Headers map[string][]string
 }
 
 // Write writes the results as a view holds them now.
@@ -29,8 +33,22 @@ func (f Folder) Write(ctx context.Context, v *view.View) error { return f.write(
 
 func (f Folder) write(ctx context.Context, v *view.View, fresh bool) error {
 	return v.Read(func(s view.Snapshot) error {
-		return Write(ctx, f.Dir, f.Format, Source{s.Pipeline(), s.Results(), v.Ends, fresh})
+		return Write(ctx, f.Dir, f.Format, Source{s.Pipeline(), f.headed(s.Results()), v.Ends, fresh})
 	})
+}
+
+func (f Folder) headed(results []view.Result) []view.Result {
+	results = slices.Clone(results)
+	for i, result := range results {
+		if headers := f.Headers[result.Name]; headers != nil && f.Format == CSV {
+			table := *result.Table
+			table.Columns, results[i].Table = slices.Clone(table.Columns), &table
+			for n, header := range headers {
+				table.Columns[n].Name = cmp.Or(string(AppendCSVText(nil, []byte(header))), table.Columns[n].Name)
+			}
+		}
+	}
+	return results
 }
 
 // Retriable reports whether a failed write will succeed once the view has read on.
