@@ -141,7 +141,7 @@ func TestServeKeepsItsTalliesOverStarts(t *testing.T) {
 		s.awaitOutput(says)
 		poll.Until(t, want, func() error {
 			s.MustBeRunning()
-			if got, err := s.call("GET", "/v1/results/"+result+".csv", ""); !strings.Contains(got, want) {
+			if got, err := s.call("GET", "/v1/downloads/"+result+".csv", ""); !strings.Contains(got, want) {
 				return fmt.Errorf("got %s (%w)", got, err)
 			}
 			return nil

@@ -14,6 +14,7 @@ func TestEveryFlagIsSavedButThoseOfOneRun(t *testing.T) {
 			value.SetBool(true)
 		case reflect.Slice:
 			value.Set(reflect.ValueOf([]string{field.Name + "=a: #b", "no"}))
+		case reflect.Struct: // the purpose is no flag
 		default:
 			value.SetString("007")
 		}

@@ -12,7 +12,7 @@ import (
 
 func resultsOf(source *memresults.Source, costs int) Results {
 	tables := []*tally.Table{tally.MaxCost, tally.AddressTotals, tally.DailyTotals}
-	return Results{source, tables, tally.Keys{tally.MaxCost.Counted: int64(costs)}, "UTC", "see out/"}
+	return Results{source, tables, tally.Keys{tally.MaxCost.Counted: int64(costs)}, "UTC", "see out/", nil}
 }
 
 func printed(t *testing.T, totals []order.AddressTotal, costs []order.MaxCost, days ...order.DailyTotal) string {
