@@ -36,7 +36,7 @@ type bench struct {
 
 func main() {
 	quick := flag.Bool("quick", false, "a twentieth of the input, and one run of each")
-	only := flag.String("only", "", "a pattern for the measures to take: restore, backlog (random, addresses, nested, debezium), encodings, daily, files, latency, idle, ingest, sink, search, large")
+	only := flag.String("only", "", "a pattern for the measures to take: restore, backlog (random, addresses, nested, debezium), encodings, daily, tallies, files, latency, idle, ingest, sink, search, large")
 	runs := flag.Int("runs", 3, "runs of each contender")
 	rivalRuns := flag.Int("rival-runs", 3, "but at most so many of Flink and Kafka Streams; 0 leaves out every peer")
 	earlier := flag.String("earlier", "", "another build of the aggregator, which takes turns with this one on the backlogs")
@@ -87,6 +87,7 @@ func (b *bench) measures() []measure {
 		{"backlog debezium schemas", func() { b.race("Debezium with schemas", b.send(sized(1), debezium("debezium-schemas", true)), flink) }},
 		{"encodings", func() { b.encodings(sized(2)) }},
 		{"daily", func() { b.daily(usual) }},
+		{"tallies", func() { b.tallies(usual) }},
 		{"files", b.files}, {"latency", b.latency}, {"idle", b.idle}, {"ingest", b.ingest}, {"sink", b.sink}, {"search", b.search},
 		{"large", func() { b.large(sized(20)) }},
 	}

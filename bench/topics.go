@@ -102,25 +102,31 @@ func (b *bench) expectTopics(prefix string, in results) {
 		topics[daily] = in.days
 	}
 	for topic, want := range topics {
-		latest := make(map[uint64]uint64, want.rows) // the digests of a key and of its row
-		b.read(func(record *kgo.Record) {
-			var key, row digest
-			if key.add(string(record.Key)); record.Value == nil {
-				delete(latest, key.sum)
-				return
-			}
-			value := string(record.Value)
+		b.expectTopic(topic, want, func(_, value string) []string {
 			if id := member(value, `"orderId":`); id != "" {
-				row.add(id, member(value, `"goodsId":`), member(value, `"cost":`))
-			} else {
-				row.add(member(value, `"day":`)+member(value, `"address":`), member(value, `"total":`), member(value, `"orders":`), member(value, `"paid":`), member(value, `"refund":`))
+				return []string{id, member(value, `"goodsId":`), member(value, `"cost":`)}
 			}
-			latest[key.sum] = row.sum
-		}, topic)
-		got := digest{rows: len(latest)}
-		for _, row := range latest {
-			got.sum += row
-		}
-		expect(topic, got, want)
+			group := member(value, `"day":`) + member(value, `"address":`)
+			return []string{group, member(value, `"total":`), member(value, `"orders":`), member(value, `"paid":`), member(value, `"refund":`)}
+		})
 	}
+}
+
+// expectTopic checks the last record of each key, by the cells that it holds.
+func (b *bench) expectTopic(topic string, want digest, cells func(key, value string) []string) {
+	latest := make(map[uint64]uint64, want.rows) // the digests of a key and of its row
+	b.read(func(record *kgo.Record) {
+		var key, row digest
+		if key.add(string(record.Key)); record.Value == nil {
+			delete(latest, key.sum)
+			return
+		}
+		row.add(cells(string(record.Key), string(record.Value))...)
+		latest[key.sum] = row.sum
+	}, topic)
+	got := digest{rows: len(latest)}
+	for _, row := range latest {
+		got.sum += row
+	}
+	expect(topic, got, want)
 }

@@ -54,7 +54,8 @@ func (d *digest) add(cells ...string) {
 // results is what whole cents and arrays make of a workload.
 type results struct {
 	totals, days, costs digest
-	lastCosts           digest // where an order's item replaces the one before
+	lastCosts           digest    // where an order's item replaces the one before
+	latest              []version // by the order's number
 }
 
 func cents[T int32 | int64](n T) string {
@@ -101,7 +102,7 @@ func (w workload) play(send func(event)) results {
 		latest[e.number] = e.version
 	}
 
-	var want results
+	want := results{latest: latest}
 	for n, v := range latest {
 		want.costs.add(w.id(n), goods(dearest[n].goods), cents(dearest[n].cost))
 		want.lastCosts.add(w.id(n), goods(v.goods), cents(v.cost))

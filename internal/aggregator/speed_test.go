@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime/pprof"
+	"strings"
 	"testing"
 
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/murmur2"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
+	"github.com/ordertally/ordertally/internal/tally"
 	"github.com/ordertally/ordertally/internal/testkit/rig"
 )
 
@@ -35,12 +37,18 @@ func BenchmarkBacklog(b *testing.B) {
 	}{
 		{"own", "", 31, "%[1]s", ownOrder, "%[1]s", ownItem},
 		{"addresses", "", 200_000, "%[1]s", ownOrder, "%[1]s", ownItem},
+		{"labels", "", 31, "%[1]s", strings.Replace(ownOrder, "}", `,"labels":{"channel":"web","payment":"p%[3]d"}}`, 1), "%[1]s", ownItem},
 		{"debezium", debeziumFile, 31, `{"orderId":"%[1]s"}`, `{"before":null,"after":` + ownOrder + eventEnd, `{"id":%[4]d}`, `{"before":null,"after":` + ownItem + eventEnd},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			options := pipeline.Options{TopicOptions: pipeline.TopicOptions{Partitions: partitions}}
 			if c.file != "" {
 				options.Source = must(source.Parse(c.name, []byte(c.file))).Setting()
+			}
+			for i, by := range [][]string{{"channel"}, {"payment"}, {"channel", "payment"}, {"month", "channel"}, {"address", "channel"}} {
+				if c.name == "labels" {
+					options.Tallies = append(options.Tallies, tally.Declaration{Name: fmt.Sprint("t", i), By: by, Sum: []string{"total"}, Zone: "UTC"})
+				}
 			}
 			for range b.N {
 				b.StopTimer()
