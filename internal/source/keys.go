@@ -87,7 +87,9 @@ func (k *key) readFields(ctx context.Context) error {
 	if len(k.fields) == 1 && k.fields[0].name != nil && k.fields[0].value.IsString() && k.in != nil && k.in.log != nil {
 		// MongoDB's id is JSON in a string.
 		text, _ := k.fields[0].value.Text(nil)
-		if inner, err := jsonscan.Parse(text); err == nil && (inner.IsObject() || inner.IsString()) {
+		if text = bytes.TrimSpace(text); len(text) == 0 || text[0] != '{' && text[0] != '"' {
+			return nil
+		} else if inner, err := jsonscan.Parse(text); err == nil {
 			k.fields[0].value = unbox(inner)
 		}
 	}

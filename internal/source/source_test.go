@@ -67,7 +67,7 @@ func TestMessagesAreRead(t *testing.T) {
 		{with("total: t") + "  only: {type: order}\n", "", `{"type":"ping"}`, "ignored"},
 		{with("total: t") + "  only: {type: order}\n  deleted: {gone: '*'}\n", "", `{"id":3,"gone":"today"}`, `{"orderId":"3","deleted":true}`},
 		{with("total: t") + "  lines: {path: l, skip: {tax: true}, fields: {goods-id: g, unit-price: p, quantity: q}}\n", "",
-			`{"id":1,"t":1,"l":[{"g":"a","p":"0.41","q":10},{"tax":true}]}`, `"items":[{"goodsId":"a","cost":"4.1"}]`},
+			`{"id":1,"t":1,"l":[{"g":"a","p":"0.41","q":10},{"tax":true}]}`, `"items":[{"goodsId":"a","cost":"4.1","quantity":"10"}]`},
 
 		{"", `"8"`, "", `{"orderId":"8","deleted":true}`},
 		{"", `{"id":8}`, "", `{"orderId":"8","deleted":true}`},

@@ -36,9 +36,7 @@ func (c *Cell) Is(field Field) bool { return string(c.Field) == string(field) }
 
 // next reads the first cell, and returns those after it. It gives a cell with no field if there is none to read.
 func (c Cells) next(into *Cell) Cells {
-	// Most cells are of a built-in field, and have a length of one byte.
-	if len(c) > 1 && c[0] < kindLabel && c[1]&0x81 == 0 && int(c[1]>>1) <= len(c)-2 {
-		end := 2 + int(c[1]>>1)
+	if end := c.shortEnd(); end > 0 {
 		into.Field, into.Value, into.Rank = c[:1], c[2:end:end], 0
 		return c[end:]
 	}
@@ -70,13 +68,28 @@ func (c Cells) All(yield func(Cell) bool) {
 
 // Get returns the value of a field, which is nil if it has none.
 func (c Cells) Get(field Field) []byte {
-	var cell Cell
 	for len(c) > 0 {
+		if end := c.shortEnd(); end > 0 && c[0] == field[0] {
+			return c[2:end:end]
+		} else if end > 0 {
+			c = c[end:]
+			continue
+		}
+		var cell Cell
 		if c = c.next(&cell); cell.Is(field) {
 			return cell.Value
 		}
 	}
 	return nil
+}
+
+// shortEnd returns where the first cell ends if it is of a built-in field and has a length of one byte, as most have.
+// Otherwise it returns 0.
+func (c Cells) shortEnd() int {
+	if len(c) > 1 && c[0] < kindLabel && c[1]&0x81 == 0 && int(c[1]>>1) <= len(c)-2 {
+		return 2 + int(c[1]>>1)
+	}
+	return 0
 }
 
 // Has reports whether a field has a cell.

@@ -32,7 +32,7 @@ func (o *Order) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	var linesErr error
-	if !read.Deleted && (m.values[fieldLabels].Raw != nil || m.values[fieldAmounts].Raw != nil) {
+	if !read.Deleted {
 		var more own
 		more, read.unread = m.own(false)
 		read.Labels, read.Amounts = more.labels, more.amounts

@@ -75,6 +75,9 @@ type own struct {
 
 // own reads them, or gives none and the reason. It is called last, and leaves the verdict on the other members as it is.
 func (m *members) own(isLine bool) (read own, unread error) {
+	if v := &m.values; v[fieldLabels].Raw == nil && v[fieldAmounts].Raw == nil && v[fieldQuantity].Raw == nil && v[fieldLineID].Raw == nil {
+		return read, nil
+	}
 	err, used := m.err, m.used
 	m.err, m.used = nil, 0
 	if isLine {
