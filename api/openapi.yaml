@@ -137,12 +137,9 @@ paths:
       parameters:
         - {name: name, in: path, required: true, schema: {type: string}}
         - {name: by, in: query, description: "The columns to keep, with commas. The others are summed over.", schema: {type: string}}
-        - name: filters
-          in: query
-          description: COLUMN=VALUE or where.COLUMN=VALUE, for any column that the tally is grouped by.
-          schema: {type: object, additionalProperties: {type: string}}
-        - {name: from, in: query, description: "The first period, as the tally writes it.", schema: {type: string}}
-        - {name: to, in: query, description: "The last period, as the tally writes it.", schema: {type: string}}
+        - $ref: "#/components/parameters/filters"
+        - $ref: "#/components/parameters/firstPeriod"
+        - $ref: "#/components/parameters/lastPeriod"
         - {name: q, in: query, description: "A part of any kept column, in any case.", schema: {type: string, maxLength: 1024}}
         - {name: sort, in: query, description: "A kept column or a figure. By default the first amount.", schema: {type: string}}
         - {name: order, in: query, description: "By default asc for text, and desc otherwise.", schema: {enum: [asc, desc]}}
@@ -178,10 +175,36 @@ paths:
                 additionalProperties: false
                 properties:
                   currencies: {type: array, items: {$ref: "#/components/schemas/Row", required: [currency]}}
+                  filling: {$ref: "#/components/schemas/Filling"}
                   ageSeconds: {$ref: "#/components/schemas/Age"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failed"}
+  /v1/results/{name}/orders:
+    get:
+      operationId: listResultOrders
+      tags: [aggregator]
+      summary: The orders that make some rows of a tally
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/filters"
+        - $ref: "#/components/parameters/firstPeriod"
+        - $ref: "#/components/parameters/lastPeriod"
+        - $ref: "#/components/parameters/currency"
+        - $ref: "#/components/parameters/limit"
+        - {name: offset, in: query, schema: {type: integer, minimum: 0, maximum: 100000, default: 0}}
+      responses:
+        "200":
+          description: A page, the newest first. Orders with no createdAt come last, and ties are in order of id.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/TallyOrderPage"}}
+        "400": {$ref: "#/components/responses/BadParameter"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "501": {$ref: "#/components/responses/NoIndex"}
         "503": {$ref: "#/components/responses/Unavailable"}
         default: {$ref: "#/components/responses/Failed"}
   /v1/addresses:
@@ -295,7 +318,9 @@ paths:
       operationId: download
       tags: [aggregator]
       summary: A whole result
-      description: At most 8 downloads run at once, and another gets a 503. One whose client takes nothing for 20 s is cut.
+      description: >-
+        At most 8 downloads run at once, and another gets a 503. One whose client takes nothing for 20 s is cut.
+        A tally that is filling gets a 503, and has no sheet in results.xlsx.
       parameters:
         - name: file
           in: path
@@ -435,6 +460,13 @@ components:
   parameters:
     from: {name: from, in: query, description: "The first day, in the pipeline's zone. Needs daily totals.", schema: {type: string, format: date}}
     to: {name: to, in: query, description: "The last day, in the pipeline's zone. Needs daily totals.", schema: {type: string, format: date}}
+    filters:
+      name: filters
+      in: query
+      description: COLUMN=VALUE or where.COLUMN=VALUE, for any column that the tally is grouped by.
+      schema: {type: object, additionalProperties: {type: string}}
+    firstPeriod: {name: from, in: query, description: "The first period, as the tally writes it.", schema: {type: string}}
+    lastPeriod: {name: to, in: query, description: "The last period, as the tally writes it.", schema: {type: string}}
     currency:
       name: currency
       in: query
@@ -525,6 +557,7 @@ components:
               name: {type: string}
               by: {type: array, items: {type: string}, description: "What a tally is grouped by. Max cost is no tally, and has none."}
               zone: {type: string, description: Of a tally that goes by time.}
+              filling: {$ref: "#/components/schemas/Filling"}
               columns:
                 type: array
                 items:
@@ -549,6 +582,7 @@ components:
         limit: {type: integer, minimum: 1}
         overall: {$ref: "#/components/schemas/Row", description: The sums of all rows that match.}
         currency: {type: string, description: "That of every figure, or blank."}
+        filling: {$ref: "#/components/schemas/Filling"}
         ageSeconds: {$ref: "#/components/schemas/Age"}
     AddressPage:
       type: object
@@ -571,6 +605,7 @@ components:
             orders: {type: integer, minimum: 0}
             paid: {$ref: "schemas/address-totals.json#/$defs/sum"}
             refund: {$ref: "schemas/address-totals.json#/$defs/sum"}
+    Filling: {const: true, description: "Present while a new tally lacks some of the stored orders."}
     Age: {type: integer, minimum: 1, description: How far the figures may be behind the aggregator's copy of the results. Absent under a second.}
     CurrencySums:
       description: One for each currency, in order.
@@ -626,6 +661,9 @@ components:
         createdAt: {type: string, format: date-time}
         updatedAt: {type: string, format: date-time}
         day: {$ref: "schemas/daily-totals.json#/properties/day", description: Absent without daily totals.}
+        labels: {type: object, additionalProperties: {type: string}}
+        amounts: {type: object, additionalProperties: {$ref: "schemas/address-totals.json#/$defs/sum"}}
+        shares: {$ref: "#/components/schemas/Shares", description: "Among the orders of a tally: what this one adds to the chosen rows."}
         dearest:
           description: Absent if the order has no items.
           type: object
@@ -635,6 +673,21 @@ components:
             goodsId: {type: string}
             currency: {type: string, description: "That of the cost, if one is known."}
             cost: {$ref: "schemas/address-totals.json#/$defs/sum"}
+    Shares:
+      description: A tally's figures, once for each currency.
+      type: array
+      items: {$ref: "#/components/schemas/Row", required: [currency]}
+    TallyOrderPage:
+      type: object
+      required: [orders, count, offset, limit, overall]
+      additionalProperties: false
+      properties:
+        orders: {type: array, items: {$ref: "#/components/schemas/Order", required: [shares]}}
+        count: {type: integer, minimum: 0, description: Of all orders that match.}
+        offset: {type: integer, minimum: 0}
+        limit: {type: integer, minimum: 1}
+        overall: {$ref: "#/components/schemas/Shares", description: The sums of the shares of all orders that match.}
+        filling: {$ref: "#/components/schemas/Filling"}
     OrderPage:
       type: object
       required: [orders, count, offset, limit, overall]

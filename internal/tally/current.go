@@ -59,6 +59,87 @@ func DecodeOrder(id string, value []byte) (Current, error) {
 	return c, nil
 }
 
+// Share is what an order, or one of its lines, adds to a row of a tally.
+type Share struct {
+	Cells   [][]byte       // by column; nil but for those that hold text
+	Figures []order.Amount // one for each of the other columns
+}
+
+// ShareReader finds the rows of a tally that stored orders count in.
+type ShareReader struct {
+	Table    *Table
+	Currency []byte // the pipeline's
+	// Parts visits the values of Parts whose keys begin with a prefix. Only a tally of lines needs it.
+	Parts func(prefix string, visit func(value []byte)) error
+
+	order       record
+	values      values
+	share       Share
+	key, period []byte
+}
+
+// Read visits the shares of a checked value of Orders, if that order counts. A share is valid only during its visit.
+func (r *ShareReader) Read(id, value []byte, visit func(*Share)) error {
+	o := &r.order
+	*o = record{id: id, parts: o.parts[:0]}
+	if err := o.read(value); err != nil {
+		return err
+	}
+	r.values.readOrder(o)
+	if _, zoned := offsetIn(o.offsets, r.Table); !r.values.counts || r.Table.Timed && !zoned { // a fill has yet to reach it
+		return nil
+	} else if !r.Table.Tally.OfLines() {
+		visit(r.shareOf(nil))
+		return nil
+	}
+	for cell := range r.values.cells.All {
+		if cell.Is(Line) {
+			visit(r.shareOf(cell.Value))
+		}
+	}
+	visitPart := func(part *Row) {
+		if part.Section == Lines && !part.Deleted {
+			visit(r.shareOf(part.Cells))
+		}
+	}
+	if o.apart == 0 {
+		for i := range o.parts {
+			visitPart(&o.parts[i])
+		}
+		return nil
+	}
+	var part Row
+	return r.Parts(string(appendPartKey(nil, id, &Row{Section: Lines})), func(value []byte) {
+		part.readTrusted(value)
+		visitPart(&part)
+	})
+}
+
+// shareOf returns the share of one of the order's lines, or with nil that of the order.
+func (r *ShareReader) shareOf(line Cells) *Share {
+	t, share, summed := r.Table, &r.share, line
+	currency := r.values.of(line, Currency)
+	if currency == nil {
+		currency = r.Currency
+	}
+	if line == nil {
+		summed = r.values.cells
+	}
+	r.key = t.appendGroup(r.key[:0], &r.values, line, currency, &r.period)
+	share.Cells, _ = t.SplitKey(share.Cells[:0], r.key) // the key has just been made
+	share.Cells = append(share.Cells, make([][]byte, len(t.Columns)-t.KeyColumns)...)
+	share.Cells[t.CurrencyColumn], share.Figures = currency, share.Figures[:0]
+	sums := t.sums
+	for _, column := range t.Columns {
+		if column.Kind == Count {
+			share.Figures = append(share.Figures, one)
+		} else if column.Kind == Money {
+			share.Figures, sums = append(share.Figures, summed.Amount(sums[0])), sums[1:]
+		}
+	}
+	return share
+}
+
 // MadeOf is one of the rows that an order was made from, or stands for several.
 type MadeOf struct {
 	Section Section

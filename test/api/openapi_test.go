@@ -170,6 +170,7 @@ func provokeOutage(t *testing.T, connect func(string) client) {
 	}
 	all(200)
 	reader.await(200, "/v1/max-cost/1")
+	reader.expect(501, "GET", "/v1/results/address-totals/orders", "")
 	reader.expect(200, "GET", "/v1/status", "").has(`"connect":{"brokers":["` + addr + `"],"prefix":"` + p.prefix + `","ingest":false}`)
 	broker.Terminate().Expect(0)
 	all(503)
@@ -200,6 +201,7 @@ func provokeResults(t *testing.T, connect func(string) client) {
 		"/v1/results":                         `"name":"daily-totals"`,
 		"/v1/results/daily-totals":            `"rows":[{"day":"(none)","address":"a",`,
 		"/v1/results/daily-totals/currencies": `[{"currency":"","total":"5"`,
+		"/v1/results/daily-totals/orders":     `"shares":[{"currency":"","total":"5"`,
 		"/v1/daily":                           `"undated":[{"currency":"","total":"5"`,
 		"/v1/orders/1":                        `"dearest":{`,
 		"/v1/addresses/a/orders":              `"count":1`,
@@ -216,11 +218,13 @@ func provokeResults(t *testing.T, connect func(string) client) {
 	c.expect(200, "GET", "/v1/downloads/max-cost.jsonl", "").is(anItem)
 	for _, path := range []string{
 		"/v1/addresses?sort=x", "/v1/addresses/%FF", "/v1/max-cost/%20", "/v1/dead-letters?limit=101", "/v1/daily?by=x", "/v1/orders/%20", "/v1/addresses/a/orders?to=x",
-		"/v1/results/address-totals?by=x",
+		"/v1/results/address-totals?by=x", "/v1/results/address-totals/orders?x=y",
 	} {
 		c.expect(400, "GET", path, "")
 	}
-	for _, path := range []string{"/v1/addresses/x", "/v1/max-cost/x", "/v1/orders/x", "/v1/downloads/x", "/v1/results/x", "/v1/results/x/currencies", "/assets/x"} {
+	for _, path := range []string{
+		"/v1/addresses/x", "/v1/max-cost/x", "/v1/orders/x", "/v1/downloads/x", "/v1/results/x", "/v1/results/x/currencies", "/v1/results/x/orders", "/assets/x",
+	} {
 		c.expect(404, "GET", path, "")
 	}
 
@@ -260,7 +264,7 @@ func provokeLoading(t *testing.T, connect func(string) client) {
 	defer server.Close()
 	for _, path := range []string{
 		"/readyz", "/v1/addresses", "/v1/addresses/a", "/v1/max-cost/1", "/v1/downloads/max-cost.csv", "/v1/daily", "/v1/orders/1", "/v1/addresses/a/orders",
-		"/v1/results/daily-totals", "/v1/results/daily-totals/currencies",
+		"/v1/results/daily-totals", "/v1/results/daily-totals/currencies", "/v1/results/daily-totals/orders",
 	} {
 		connect(server.URL).expect(503, "GET", path, "")
 	}

@@ -2,6 +2,8 @@ package query
 
 import (
 	"context"
+	"fmt"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -99,6 +101,9 @@ func (d *digests[T]) get(ctx context.Context, r recipe[T]) (value T, age int, er
 func (d *digests[T]) scan(ctx context.Context, r recipe[T]) (T, error) {
 	e, large := &digest[T]{current: time.Now(), asked: time.Now()}, false
 	err := d.read(func(snapshot view.Snapshot) (err error) {
+		if !slices.ContainsFunc(snapshot.Tables(), func(t *tally.Table) bool { return t.ID == r.chosen.Table.ID }) {
+			return problem{http.StatusNotFound, fmt.Errorf("the tally %s has just been dropped", r.chosen.Table.Name)}
+		}
 		e.offsets = snapshot.Result(r.chosen.Table).Offsets
 		if large, err = isLarge(snapshot, r.chosen.Table); err == nil {
 			e.value, e.bytes, err = r.build(ctx, snapshot)

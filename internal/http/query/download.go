@@ -23,30 +23,42 @@ var downloadTypes = map[string]string{
 
 func (s *handler) download(w http.ResponseWriter, r *http.Request) error {
 	file := r.PathValue("file")
-	result, format, _ := strings.Cut(file, ".")
-	tables := s.aggregator.Pipeline.Results
-	if file == files.WorkbookName {
-		return s.send(w, file, downloadTypes[format], func(out io.Writer) error {
-			return s.aggregator.View.Read(func(snapshot view.Snapshot) error {
-				return files.ExportWorkbook(r.Context(), out, snapshot.Results())
-			})
-		})
+	name, format, _ := strings.Cut(file, ".")
+	if _, err := downloadable(s.aggregator.View.Pipeline().Results, name, format); err != nil && file != files.WorkbookName {
+		return err // also while the view is loading
 	}
+	return s.send(w, file, downloadTypes[format], func(out io.Writer) error {
+		return s.aggregator.View.Read(func(snapshot view.Snapshot) error {
+			if file == files.WorkbookName {
+				whole := slices.DeleteFunc(snapshot.Results(), func(result view.Result) bool { return filling(result.Table) })
+				return files.ExportWorkbook(r.Context(), out, whole)
+			}
+			table, err := downloadable(snapshot.Tables(), name, format)
+			if err != nil {
+				return err
+			}
+			return files.Export(r.Context(), out, files.Format(format), snapshot.Result(table))
+		})
+	})
+}
+
+// downloadable returns the result with a name. It refuses one that is filling, since a file could not say so.
+func downloadable(tables []*tally.Table, name, format string) (*tally.Table, error) {
 	var names []string
 	for _, table := range tables {
 		names = append(names, table.Name)
 	}
-	if result == tally.DailyTotals.Name && !slices.Contains(names, result) {
-		return problem{http.StatusNotFound, errNoDays.error}
+	switch at := slices.Index(names, name); {
+	case at < 0 && name == tally.DailyTotals.Name:
+		return nil, problem{http.StatusNotFound, errNoDays.error}
+	case at < 0 || downloadTypes[format] == "":
+		return nil, problem{http.StatusNotFound, fmt.Errorf(
+			"the downloads are %s, as .csv, .jsonl or .xlsx, and %s", strings.Join(names, ", "), files.WorkbookName)}
+	case filling(tables[at]):
+		return nil, problem{http.StatusServiceUnavailable, fmt.Errorf("%s is still being filled from the stored orders: try again once it is whole", name)}
+	default:
+		return tables[at], nil
 	}
-	if !slices.Contains(names, result) || downloadTypes[format] == "" {
-		return problem{http.StatusNotFound, fmt.Errorf("the downloads are %s, as .csv, .jsonl or .xlsx, and %s", strings.Join(names, ", "), files.WorkbookName)}
-	}
-	return s.send(w, file, downloadTypes[format], func(out io.Writer) error {
-		return s.aggregator.View.Read(func(snapshot view.Snapshot) error {
-			return files.Export(r.Context(), out, files.Format(format), snapshot.Result(tables[slices.Index(names, result)]))
-		})
-	})
 }
 
 // send answers with the file that write makes, if there is a place for another download.

@@ -28,6 +28,10 @@ type orderAnswer struct {
 	UpdatedAt time.Time    `json:"updatedAt,omitzero"`
 	Day       string       `json:"day,omitempty"` // if the pipeline has daily totals
 	Dearest   *dearestItem `json:"dearest,omitempty"`
+
+	Labels  map[string]string       `json:"labels,omitempty"`
+	Amounts map[string]order.Amount `json:"amounts,omitempty"`
+	Shares  []object                `json:"shares,omitempty"` // in the rows that were asked for, by currency
 }
 
 type dearestItem struct {
@@ -42,11 +46,15 @@ type orderPage struct {
 	Offset  int           `json:"offset"`
 	Limit   int           `json:"limit"`
 	Overall []object      `json:"overall"`
+	Filling bool          `json:"filling,omitempty"`
 }
 
 func (s *handler) describe(o *tally.Current) orderAnswer {
 	p := s.aggregator.Pipeline
-	answer := orderAnswer{o.ID, o.Address, o.Total, o.Paid, o.Refund, cmp.Or(o.Currency, p.Currency), o.CreatedAt.UTC(), o.UpdatedAt.UTC(), "", nil}
+	answer := orderAnswer{
+		ID: o.ID, Address: o.Address, Total: o.Total, Paid: o.Paid, Refund: o.Refund, Currency: cmp.Or(o.Currency, p.Currency),
+		CreatedAt: o.CreatedAt.UTC(), UpdatedAt: o.UpdatedAt.UTC(), Labels: o.Labels, Amounts: o.Amounts,
+	}
 	if p.Daily != "" {
 		answer.Day = o.Day()
 	}

@@ -48,6 +48,7 @@ type handler struct {
 	diskPages *digests[rank.Page]     // of such selections
 	summaries *digests[[]rank.Row]
 	searches  chan struct{} // one for each that is under way
+	indexScan chan struct{} // held by the one request that reads all orders
 }
 
 func newHandler(a *aggregator.Aggregator, options Options, log *slog.Logger) *handler {
@@ -60,6 +61,7 @@ func newHandler(a *aggregator.Aggregator, options Options, log *slog.Logger) *ha
 		diskPages:   newDigests[rank.Page](a.View.Read),
 		summaries:   newDigests[[]rank.Row](a.View.Read),
 		searches:    make(chan struct{}, mostSearches),
+		indexScan:   make(chan struct{}, 1),
 	}
 }
 
@@ -78,6 +80,7 @@ func Register(mux *http.ServeMux, a *aggregator.Aggregator, options Options, log
 	mux.HandleFunc("GET /v1/results", s.handle(s.listResults))
 	mux.HandleFunc("GET /v1/results/{name}", s.handle(s.getResult))
 	mux.HandleFunc("GET /v1/results/{name}/currencies", s.handle(s.getCurrencies))
+	mux.HandleFunc("GET /v1/results/{name}/orders", s.handle(s.listOrdersBehind))
 	mux.HandleFunc("GET /v1/addresses", s.handle(s.listAddresses))
 	mux.HandleFunc("GET /v1/addresses/{address...}", s.handle(s.getAddress))
 	mux.HandleFunc("GET /v1/addresses/{address}/orders", s.handle(s.listOrders))

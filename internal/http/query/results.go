@@ -40,22 +40,28 @@ type resultSummary struct {
 	Columns []resultColumn `json:"columns"`
 	By      []string       `json:"by,omitempty"` // of a tally
 	Zone    string         `json:"zone,omitempty"`
+	Filling bool           `json:"filling,omitempty"`
 }
 
 type resultPage struct {
 	Rows []object `json:"rows"`
 	rankedPage
+	Filling bool `json:"filling,omitempty"`
 }
 
 type currencyList struct {
 	Currencies []object `json:"currencies"`
 	AgeSeconds int      `json:"ageSeconds,omitempty"`
+	Filling    bool     `json:"filling,omitempty"`
 }
+
+// filling reports whether a result still lacks some of the stored orders.
+func filling(table *tally.Table) bool { return table.Tally != nil && table.Tally.Filling }
 
 func (s *handler) listResults(w http.ResponseWriter, _ *http.Request) error {
 	var results []resultSummary
-	for _, table := range s.aggregator.Pipeline.Results {
-		summary := resultSummary{Name: table.Name}
+	for _, table := range s.aggregator.View.Pipeline().Results {
+		summary := resultSummary{Name: table.Name, Filling: filling(table)}
 		for _, column := range table.Columns {
 			summary.Columns = append(summary.Columns, resultColumn{column.Member, kindNames[column.Kind]})
 		}
@@ -73,7 +79,7 @@ func (s *handler) listResults(w http.ResponseWriter, _ *http.Request) error {
 
 func (s *handler) tallyOf(r *http.Request) (*tally.Table, error) {
 	var names []string
-	for _, table := range s.aggregator.Pipeline.Results {
+	for _, table := range s.aggregator.View.Pipeline().Results {
 		if table.Tally != nil && table.Name == r.PathValue("name") {
 			return table, nil
 		} else if table.Tally != nil {
@@ -95,7 +101,7 @@ func (s *handler) getResult(w http.ResponseWriter, r *http.Request) error {
 	}
 	rows, about, err := s.search(r, chosen)
 	if err == nil {
-		server.JSON(w, http.StatusOK, resultPage{rows, about})
+		server.JSON(w, http.StatusOK, resultPage{rows, about, filling(table)})
 	}
 	return err
 }
@@ -113,7 +119,7 @@ func (s *handler) getCurrencies(w http.ResponseWriter, r *http.Request) error {
 	for _, row := range rows {
 		sums.add(row.Currency, row.Figures)
 	}
-	server.JSON(w, http.StatusOK, currencyList{sums.list(table, nil), age})
+	server.JSON(w, http.StatusOK, currencyList{sums.list(table, nil), age, filling(table)})
 	return nil
 }
 

@@ -44,9 +44,10 @@ func Select(table *tally.Table) Selection {
 	return s
 }
 
-// String is the same for equal selections, and differs for others.
+// String is the same for equal selections, and differs for others. A name can come back as another tally, so it goes
+// by the id. It also changes when a fill ends, so that nothing kept from before then passes for whole.
 func (s Selection) String() string {
-	return fmt.Sprintf("%s %v %#v %q %q", s.Table.Name, s.By, s.Equal, s.From, s.To)
+	return fmt.Sprintf("%d %t %v %#v %q %q", s.Table.ID, s.Table.Tally.Filling, s.By, s.Equal, s.From, s.To)
 }
 
 // Figures returns the columns that hold a table's counts and amounts.
@@ -70,6 +71,12 @@ func (s Selection) bounds() (bounds []bound) {
 	}
 	slices.SortFunc(bounds, func(a, b bound) int { return cmp.Compare(a.column, b.column) })
 	return bounds
+}
+
+// Filter returns a function that reports whether the cells of a row are among the chosen.
+func (s Selection) Filter() func(row [][]byte) bool {
+	bounds := s.bounds()
+	return func(row [][]byte) bool { return firstBroken(bounds, row) == nil }
 }
 
 // firstBroken returns the first bound that a row is outside of, or nil.

@@ -4,9 +4,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/ordertally/ordertally/internal/changelog"
+	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/store"
 	"github.com/ordertally/ordertally/internal/tally"
 )
@@ -15,10 +17,15 @@ import (
 const (
 	indexName = "view-orders"
 	// indexLayout is part of the store's owner, so an index in any other layout is built again.
-	indexLayout = "/orders-1"
+	indexLayout = "/orders-2"
 
 	byID      = 1 // an id gives the order's key in byAddress
 	byAddress = 2 // an address, addressEnd, an age and an id give the order as the state topic has it
+	// The parts that orders store apart are copied only while the pipeline has a tally of lines, since nothing else reads
+	// them. The one key of gaps says that some were passed over.
+	partsApart = 3
+	gaps       = 4
+	gapKey     = "parts"
 
 	addressEnd = "\xff" // in no address, since it is not UTF-8
 	ageBytes   = 12
@@ -52,10 +59,33 @@ func appendAge(dst []byte, created time.Time) []byte {
 	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(dst, seconds), nanos)
 }
 
+func talliesLines(p *pipeline.Pipeline) bool {
+	return slices.ContainsFunc(p.Tallies, func(d tally.Declaration) bool { return d.OfLines() })
+}
+
+// errLacksParts makes the view build the index again.
+var errLacksParts = errors.New("a new tally of lines needs the lines of the largest orders")
+
+// checkIndex fails if the index lacks what the pipeline's tallies need.
+func checkIndex(p *pipeline.Pipeline, s *store.Store) error {
+	gap, err := s.Get(gaps, []byte(gapKey))
+	if gap != nil && talliesLines(p) {
+		return errLacksParts
+	}
+	return err
+}
+
 // indexWriter returns the writer of one batch.
-func indexWriter(s *store.Store) changelog.Writer {
+func indexWriter(p *pipeline.Pipeline, s *store.Store) changelog.Writer {
+	keepsParts := talliesLines(p)
 	pending := map[string][]byte{} // the batch's own writes to byID, which the store does not have yet
 	return func(batch *store.Batch, table *tally.Table, key, value []byte) (err error) {
+		if table == tally.Parts && (keepsParts || value == nil) {
+			batch.Set(partsApart, key, value)
+		} else if table == tally.Parts {
+			batch.Set(partsApart, key, nil) // a dropped tally may have left an older value
+			batch.Set(gaps, []byte(gapKey), []byte{1})
+		}
 		if table != tally.Orders {
 			return nil
 		}
@@ -101,15 +131,21 @@ func (v *View) ReadOrders(read func(Orders) error) error {
 
 // Get returns the order with a normalised id.
 func (o Orders) Get(id string) (current tally.Current, found bool, err error) {
-	place, err := o.snapshot.get(byID, id)
-	if place == nil || err != nil {
+	value, err := o.stored(id)
+	if value == nil || err != nil {
 		return current, false, err
 	}
-	value, err := o.snapshot.get(byAddress, string(place))
-	if err == nil {
-		current, err = tally.DecodeOrder(id, value)
-	}
+	current, err = tally.DecodeOrder(id, value)
 	return current, err == nil, err
+}
+
+// stored returns an order as the state topic has it, or nil.
+func (o Orders) stored(id string) ([]byte, error) {
+	place, err := o.snapshot.get(byID, id)
+	if place == nil || err != nil {
+		return nil, err
+	}
+	return o.snapshot.get(byAddress, string(place))
 }
 
 // At passes a normalised address's orders to visit until it returns false: the newest first, then those with no created

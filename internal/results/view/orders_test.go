@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/store"
 	"github.com/ordertally/ordertally/internal/tally"
 	"github.com/ordertally/ordertally/internal/testkit/rig"
@@ -18,7 +19,7 @@ func TestTheIndexHoldsEachOrderThatCountsOnce(t *testing.T) {
 	s, random, want := newStore(t), rand.New(rand.NewPCG(3, 4)), map[string]string{}
 	addresses := []string{"a", "ab", "b"}
 	for range 20 {
-		batch, write := s.NewBatch(), indexWriter(s)
+		batch, write := s.NewBatch(), indexWriter(&pipeline.Pipeline{}, s)
 		for range 15 {
 			in := tally.Current{Order: order.Order{
 				ID: fmt.Sprint(random.IntN(12)), Address: addresses[random.IntN(3)], CreatedAt: time.Unix(random.Int64N(9)-4, 0),
@@ -86,5 +87,23 @@ func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestTheIndexKeepsPartsOnlyForATallyOfLines(t *testing.T) {
+	s, without, with := newStore(t), &pipeline.Pipeline{}, &pipeline.Pipeline{}
+	with.Tallies = []tally.Declaration{{From: "lines"}}
+	for _, p := range []*pipeline.Pipeline{with, without} {
+		batch := s.NewBatch()
+		check(t, indexWriter(p, s)(batch, tally.Parts, []byte("key"), []byte("value")))
+		check(t, batch.Commit(store.Meta{}))
+		check(t, checkIndex(p, s))
+		kept, err := s.Get(partsApart, []byte("key"))
+		if check(t, err); (kept != nil) != (p == with) {
+			t.Errorf("with the tallies %v the index has %q", p.Tallies, kept)
+		}
+	}
+	if checkIndex(with, s) == nil {
+		t.Error("an index that has passed over a part is taken for whole")
 	}
 }

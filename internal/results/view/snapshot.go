@@ -101,3 +101,9 @@ func (s Snapshot) get(table tally.TableID, key string) (found []byte, err error)
 	})
 	return found, err
 }
+
+func (s Snapshot) scanPrefix(table tally.TableID, prefix string, visit func(key, value []byte) bool) error {
+	return s.snapshot.Scan(table, prefix, func(key, value []byte) bool {
+		return len(key) >= len(prefix) && string(key[:len(prefix)]) == prefix && visit(key, value)
+	})
+}

@@ -30,9 +30,9 @@ type View struct {
 	log    *slog.Logger
 	opened time.Time
 
-	content string                              // what it holds, for messages
-	writer  func(*store.Store) changelog.Writer // makes one for each batch; nil to copy the records as they are
-	index   *View                               // of the orders, or nil
+	content string                                                  // what it holds, for messages
+	writer  func(*pipeline.Pipeline, *store.Store) changelog.Writer // makes one for each batch; nil to copy the records as they are
+	index   *View                                                   // of the orders, or nil
 
 	reading sync.RWMutex // shared by snapshots; held alone to wipe the store
 	mu      sync.Mutex
@@ -106,7 +106,7 @@ func (v *View) keepFollowing(ctx context.Context) error {
 		case tooSlow && !slow.Began.Before(v.opened): // no stop held it up, so starting over would end the same way
 			return fmt.Errorf("reading the topics of the %s takes over %s, so deletions could be missed: "+
 				"raise their delete.retention.ms", v.content, slow.Limit)
-		case changelog.Outdated(err) || store.Corrupt(err):
+		case errors.Is(err, errLacksParts) || changelog.Outdated(err) || store.Corrupt(err):
 			v.log.Warn("rebuilding the local copy of the "+v.content+" from Kafka", "reason", err)
 			if err := v.wipe(); err != nil {
 				return err
@@ -140,6 +140,11 @@ func (v *View) followUntilAmended(ctx context.Context) (amended bool, err error)
 }
 
 func (v *View) follow(ctx context.Context, p *pipeline.Pipeline) error {
+	if v.writer != nil {
+		if err := checkIndex(p, v.store); err != nil {
+			return err
+		}
+	}
 	if batch, meta, err := changelog.Fit(p, v.store); err != nil {
 		return err
 	} else if batch != nil {
@@ -164,7 +169,7 @@ func (v *View) follow(ctx context.Context, p *pipeline.Pipeline) error {
 	for wait := time.Duration(0); ; wait = time.Second {
 		before, wasWhole := copier.Position(), copier.Whole()
 		if v.writer != nil {
-			copier.Write = v.writer(v.store)
+			copier.Write = v.writer(p, v.store)
 		}
 		batch, _, err := copier.Read(ctx, wait, &meta)
 		if err != nil {
