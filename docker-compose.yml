@@ -39,7 +39,7 @@ x-folder: &folder
     - -c
     - |
       cd /results && set -- .
-      [ "${RESULTS_FORMAT:-csv}" != hadoop ] || set -- . max-cost address-totals daily-totals
+      [ "${RESULTS_FORMAT:-csv}" != hadoop ] || set -- . max-cost address-totals daily-totals $$TALLIES
       mkdir -p "$$@" && chown "$$(stat -c %u /checkout):65532" "$$@" && chmod g+rwx "$$@" ||
         echo "the results folder keeps its owner"
 
@@ -111,10 +111,12 @@ services:
       ORDERTALLY_BROKERS: kafka:9092
       ORDERTALLY_PREFIX: demo
       ORDERTALLY_INDEX_ORDERS: "true"
+      ORDERTALLY_TALLIES: /tallies.yaml
     ports: ["127.0.0.1:${DEMO_PORT:-8082}:8080"]
     volumes:
       - state:/state
       - ${DEMO_RESULTS_DIR:-./results-demo}:/results:z
+      - ./examples/demo-tallies.yaml:/tallies.yaml:ro,z
     depends_on:
       kafka: {condition: service_healthy}
       ingest: {condition: service_started}
@@ -133,6 +135,7 @@ services:
   demo-folder:
     <<: *folder
     profiles: [demo]
+    environment: {TALLIES: by-payment best-sellers}
     volumes:
       - ${DEMO_RESULTS_DIR:-./results-demo}:/results:z
       - ./docker-compose.yml:/checkout:ro,z

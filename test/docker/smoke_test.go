@@ -146,6 +146,15 @@ func (u user) awaitDemo() {
 		}
 		return err
 	})
+	for file, column := range map[string]int{"by-payment.csv": 1, "best-sellers.csv": 0} {
+		poll.Until(u.t, file, func() error {
+			rows, err := readRows(filepath.Join(u.demoResults, file))
+			if err == nil && (len(rows) == 0 || rows[0][column] == "(none)") {
+				return fmt.Errorf("it has %v", rows)
+			}
+			return err
+		})
+	}
 	if total, err := u.total(u.demo, "Lisboa"); err != nil || total.Orders == 0 {
 		u.t.Errorf("the demo's port gives %+v, %v", total, err)
 	}

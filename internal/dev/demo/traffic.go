@@ -25,6 +25,12 @@ const pastDays = 120
 // addresses are listed busiest first.
 var addresses = []string{"上海", "广东省", "北京", "浙江省", "江苏省", "四川省", "Lisboa", "湖北省", "Zürich", "云南省", "São Paulo", "内蒙古自治区"}
 
+// payments are listed commonest first.
+var payments = []string{"card", "wallet", "transfer", "cash"}
+
+// taxRate is the part of a total that is tax.
+var taxRate = decimal.New(1, -1)
+
 var catalogue = []struct {
 	name  string
 	cents int64
@@ -79,12 +85,17 @@ func (s *shop) place(b *batch) {
 		b.items = append(b.items, order.Item{OrderID: o.ID, Deleted: true}) // those of the id's last order
 	}
 	s.placed++
-	for range 1 + s.rand.IntN(3) {
+	for line := range 1 + s.rand.IntN(3) {
 		goods := catalogue[s.rand.IntN(len(catalogue))]
-		cost := order.NewAmount(decimal.New(goods.cents, -2))
+		quantity := 1 + min(s.rand.Int64N(3), s.rand.Int64N(3))
+		cost := order.NewAmount(decimal.New(quantity*goods.cents, -2))
 		o.Total = o.Total.Add(cost)
-		b.items = append(b.items, order.Item{OrderID: o.ID, GoodsID: goods.name, Cost: cost})
+		b.items = append(b.items, order.Item{
+			OrderID: o.ID, LineID: fmt.Sprint(line + 1), GoodsID: goods.name, Cost: cost, Quantity: order.NewAmount(decimal.NewFromInt(quantity)),
+		})
 	}
+	o.Labels = map[string]string{"payment": payments[min(s.rand.IntN(len(payments)), s.rand.IntN(len(payments)))]}
+	o.Amounts = map[string]order.Amount{"tax": order.NewAmount(o.Total.Decimal().Mul(taxRate).Round(2))}
 	if s.rand.IntN(2) == 0 {
 		o.Paid = o.Total
 	}
