@@ -36,6 +36,7 @@ func TestPage(t *testing.T) {
 		t.Run("dead letters", s.deadLetters)
 	})
 	t.Run("currencies without daily totals", func(t *testing.T) { serve(t, browser).threeCurrencies(t) })
+	t.Run("tallies", func(t *testing.T) { ownTallies(t, browser) })
 	t.Run("daily", func(t *testing.T) {
 		s := serve(t, browser, "--daily", "Asia/Shanghai")
 		s.stock()
@@ -62,6 +63,7 @@ type server struct {
 func serve(t *testing.T, browser context.Context, flags ...string) server {
 	s := server{browser: browser, shell: binaries.NewShell(t)}
 	s.write(t, "token", token+"\n")
+	s.write(t, "tallies.yaml", tallies)
 	s.Command = s.shell.Start("ordertally", append([]string{"serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--partitions", "2"}, flags...)...)
 	s.broker, s.url = s.printed(t, `Kafka: (\S+)\n`), s.printed(t, `Page: (\S+)\n`)
 	s.producer = witness.New(t, s.broker).Producer()

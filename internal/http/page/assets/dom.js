@@ -29,8 +29,25 @@ export function fill(parent, rowTag, cells, rows) {
   });
 }
 
-// fillFigures fills a table's body or foot with rows of a name and four figures.
-export const fillFigures = (part, rows) => fill(part, "tr", ["td", "td.number", "td.number", "td.number", "td.number"], rows);
+// fillTable gives a table its columns, each {title, text, sort}, and its rows. A column holds numbers unless it has text,
+// and its heading is a button if it has a name to sort by. Unchanged headings stay, so that they keep the focus.
+export function fillTable(table, columns, rows, lastRows = []) {
+  if (table.dataset.columns !== JSON.stringify(columns)) {
+    table.dataset.columns = JSON.stringify(columns);
+    table.replaceChildren();
+    table.createTHead().insertRow().append(...columns.map(({ title, text, sort }) => {
+      const cell = Object.assign(document.createElement("th"), { className: text ? "" : "number" });
+      const holder = sort ? cell.appendChild(document.createElement("button")) : cell;
+      if (sort) holder.dataset.sort = sort;
+      holder.textContent = title;
+      return cell;
+    }));
+    table.createTBody();
+  }
+  const cells = columns.map(({ text }) => text ? "td.text" : "td.number");
+  fill(table.tBodies[0], "tr", cells, rows);
+  fill(table.createTFoot(), "tr", cells, lastRows);
+}
 
 // setOptions takes [value, label] pairs. It leaves an unchanged list alone, since that may be open.
 export function setOptions(select, options, chosen) {

@@ -3,8 +3,9 @@ import { explain, request } from "./api.js";
 import { onPress, setText } from "./dom.js";
 
 for (const button of document.querySelectorAll("[data-path]")) {
-  const { path } = button.dataset, failure = button.closest(".card").querySelector(".failure");
+  const failure = button.closest(".card").querySelector(".failure");
   onPress(button, async () => {
+    const { path } = button.dataset;
     button.ariaDisabled = "true";
     setText(failure, "");
     try {

@@ -1,14 +1,14 @@
 // The commands that give an empty pipeline its first orders.
 import { token } from "./api.js";
 import { $, setText } from "./dom.js";
-import { currencies } from "./scope.js";
+import { offered } from "./scope.js";
 import { status } from "./status.js";
 
 const quote = (word) => /^[\w.,:/@%+=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 
 export function isEmpty() {
   if (!status.answer.ready || status.answer.lag > 0) return false; // orders may be on their way
-  return currencies.answer?.currencies.length === 0;
+  return offered()?.length === 0;
 }
 
 export function showFirstSteps() {

@@ -1,16 +1,16 @@
 // The four overall figures, of all addresses or of one.
-import { measure } from "./addresses.js";
 import { withQuery } from "./api.js";
 import { $, setText } from "./dom.js";
 import { Feed } from "./feed.js";
 import { figureTexts, sum } from "./format.js";
 import { route, view } from "./route.js";
 import { daily, scope, subject } from "./scope.js";
+import { measure } from "./table.js";
 
 function path() {
   if (!scope()) return null;
   // The first row is the largest, which gives the bars of every page one scale.
-  if (view() === "overview") return withQuery("/v1/addresses", { ...scope(), sort: measure(), limit: 1 });
+  if (view() === "overview") return withQuery("/v1/addresses", { ...scope(), sort: measure().name, limit: 1 });
   if (view() !== "address") return null;
   const asked = { ...scope(), address: route.address };
   return daily() ? withQuery("/v1/daily", { ...asked, by: "month" }) : withQuery("/v1/results/address-totals", asked);
@@ -29,6 +29,6 @@ new Feed({
     const characters = Math.max(...texts.map((text) => text.length));
     $("figures").style.setProperty("--characters", characters);
     $("figures").classList.toggle("long", characters > 16);
-    if (answer.addresses) $("totals").style.setProperty("--peak", Math.max(0, answer.addresses[0]?.[measure()] ?? 0) || 1);
+    if (answer.addresses) $("totals").style.setProperty("--peak", Math.max(0, answer.addresses[0]?.[measure().name] ?? 0) || 1);
   },
 });

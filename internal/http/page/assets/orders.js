@@ -1,27 +1,45 @@
-// The orders of an address, and one order.
+// The orders of an address or of a tally's row, and one order.
 import { find, segment, withQuery } from "./api.js";
-import { $, fill, fillFigures, setText } from "./dom.js";
+import { $, fill, fillTable, setText } from "./dom.js";
 import { Feed } from "./feed.js";
-import { moment, money } from "./format.js";
+import { addressFigures, figure, heading, moment, money } from "./format.js";
 import { pager, paging } from "./pager.js";
 import { link, route, view, visit } from "./route.js";
 import { scope, subject } from "./scope.js";
 import { status } from "./status.js";
+import { rowValues, tally } from "./tallies.js";
 
-const card = $("address-orders"), rows = card.querySelector("tbody"), turn = pager(card);
+const card = $("address-orders"), table = card.querySelector("table"), turn = pager(card);
 
 export const indexed = () => status.answer.orderIndex !== "off";
 
+const created = (order) => order.createdAt ? order.day ?? moment(order.createdAt) : "–";
+
+// An order in a tally shows what it adds to the row, which for a tally of lines is not the whole order.
+function showOrders(orders, overall) {
+  const figures = (tally()?.figures ?? addressFigures).filter(({ name }) => name !== "orders");
+  const numbers = (row) => figures.map((column) => figure(row, column));
+  const columns = [
+    { title: "Order", text: true }, ...route.tally ? [{ title: "Address", text: true }] : [],
+    ...figures.map(({ name }) => ({ title: heading(name) })), { title: "Created" },
+  ];
+  fillTable(table, columns, orders.map((order) => [
+    { text: order.orderId, href: link({ order: order.orderId }) },
+    ...route.tally ? [order.address, ...numbers(order.shares[0])] : numbers(order), created(order),
+  ]), route.tally && overall ? [["All orders", "", ...numbers(overall), ""]] : []);
+}
+
+function path() {
+  if (!scope() || !indexed()) return null;
+  if (view() === "address") return withQuery(`/v1/addresses/${segment(route.address)}/orders`, { ...scope(), ...paging() });
+  const filters = Object.fromEntries(rowValues().map(([name, value]) => [`where.${name}`, value]));
+  return view() === "row" && withQuery(`${tally().path}/orders`, { ...filters, ...scope(), ...paging() });
+}
+
 new Feed({
-  card, rows, subject,
-  path: () => view() === "address" && scope() && indexed() && withQuery(`/v1/addresses/${segment(route.address)}/orders`, { ...scope(), ...paging() }),
-  show({ orders, count }) {
-    if (!turn(count)) return;
-    fillFigures(rows, orders.map((order) => [
-      { text: order.orderId, href: link({ order: order.orderId }) },
-      money(order.total), money(order.paid), money(order.refund),
-      order.createdAt ? order.day ?? moment(order.createdAt) : "–",
-    ]));
+  card, rows: table, subject, path,
+  show({ orders, count, overall }) {
+    if (turn(count)) showOrders(orders, count > 1 && overall[0]);
   },
 });
 
@@ -47,6 +65,8 @@ new Feed({
     fill($("found"), "div", ["dt", "dd"], [
       ["Address", order.address && { text: order.address, href: link({ address: order.address, currency }) }],
       ["Total", amount(order.total)], ["Paid", amount(order.paid)], ["Refund", amount(order.refund)],
+      ...Object.entries(order.amounts ?? {}).map(([name, value]) => [heading(name), money(value)]),
+      ...Object.entries(order.labels ?? {}).map(([name, value]) => [heading(name), value]),
       ["Dearest item", order.dearest ? `${order.dearest.goodsId}: ${amount(order.dearest.cost, order.dearest.currency ?? "")}` : order.orderId && "It has no items"],
       ["Counts on", order.createdAt && order.day],
       ["Created", order.createdAt && moment(order.createdAt)], ["Updated", order.updatedAt && moment(order.updatedAt)],

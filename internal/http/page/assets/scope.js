@@ -1,9 +1,11 @@
 // The period and the currency that the figures cover.
+import { get } from "./api.js";
 import { $, setOptions, setText } from "./dom.js";
 import { Feed } from "./feed.js";
 import { periodName } from "./format.js";
 import { change, route } from "./route.js";
 import { status } from "./status.js";
+import { tally } from "./tallies.js";
 
 let usual = ""; // the currency while the URL names none
 
@@ -11,26 +13,36 @@ export const daily = () => Boolean(status.answer?.daily);
 
 export const calendar = new Feed({ card: $("calendar"), path: () => daily() && "/v1/daily?by=month", show() {} });
 
-// The status counts only the orders that name a currency, so the choices come from the totals.
-export const currencies = new Feed({
+// The status counts only the orders that name a currency, so the choices come from the totals. A tally has its own, since
+// a line need not be in its order's currency.
+const currenciesPath = () => `${tally()?.path ?? "/v1/results/address-totals"}/currencies`;
+const size = (row) => row.orders ?? row.lines;
+const currencies = new Feed({
   card: $("scope"),
-  path: () => status.answer && "/v1/results/address-totals/currencies",
+  path: () => status.answer && currenciesPath(),
+  load: async (path, signal) => ({ ...await get(path, signal), path }),
   show(answer) {
     if (answer.currencies.some((row) => row.currency === usual)) return;
-    usual = answer.currencies.toSorted((a, b) => b.orders - a.orders)[0]?.currency ?? "";
+    usual = answer.currencies.toSorted((a, b) => size(b) - size(a))[0]?.currency ?? "";
   },
 });
+
+// offered gives the sums in each currency, or null while those of this view are not known.
+export const offered = () => currencies.answer?.path === currenciesPath() ? currencies.answer.currencies : null;
+
+// Only the built-in totals have a choice of days.
+const hasPeriods = () => daily() && !route.tally;
 
 // scope gives the parameters for a request, or null while they are not known. It always names a currency, even the only
 // one, since a second may arrive at any moment.
 export function scope() {
-  if (!currencies.answer || daily() && !calendar.answer) return null;
+  if (!offered() || route.tally && !tally() || hasPeriods() && !calendar.answer) return null;
   const currency = route.currency?.trim().toUpperCase() ?? usual;
-  return daily() ? { from: route.from, to: route.to, currency } : { currency };
+  return hasPeriods() ? { from: route.from, to: route.to, currency } : { currency };
 }
 
-// subject changes when figures on show would be taken for another address's, period's or currency's.
-export const subject = () => JSON.stringify([route.address, scope()]);
+// subject changes when figures on show would be taken for another tally's, row's, address's, period's or currency's.
+export const subject = () => JSON.stringify([tally()?.columns, route.tally, route.row, route.address, scope()]);
 
 function periods() {
   const months = [...new Set(calendar.answer.series.map((row) => row.period))].sort().reverse();
@@ -44,12 +56,12 @@ export function showScope() {
   for (const element of document.querySelectorAll(".unit")) setText(element, chosen?.currency ?? "");
   $("choices").hidden = !chosen;
   if (!chosen) return;
-  for (const id of ["period", "from", "to"]) $(id).parentElement.hidden = !daily();
-  if (daily()) {
-    const period = `${route.from ?? ""}/${route.to ?? ""}`, offered = periods();
-    setOptions($("period"), offered.some(([value]) => value === period) ? offered : [...offered, [period, "Custom"]], period);
+  for (const id of ["period", "from", "to"]) $(id).parentElement.hidden = !hasPeriods();
+  if (hasPeriods()) {
+    const period = `${route.from ?? ""}/${route.to ?? ""}`, known = periods();
+    setOptions($("period"), known.some(([value]) => value === period) ? known : [...known, [period, "Custom"]], period);
   }
-  const codes = [...new Set([...currencies.answer.currencies.map((row) => row.currency), chosen.currency])];
+  const codes = [...new Set([...offered().map((row) => row.currency), chosen.currency])];
   setOptions($("currency"), codes.map((currency) => [currency, currency || "No currency"]), chosen.currency);
   $("currency-choice").hidden = codes.length < 2;
   // A shared link must show the same currency, whichever has the most orders by then.
