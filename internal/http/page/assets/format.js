@@ -16,6 +16,7 @@ export function figure(row, { name, kind }) {
 
 // average divides an amount by a count, to two places. A half goes away from zero.
 export function average(amount, n) {
+  if (n <= 0) return "–";
   const [whole, fraction = ""] = amount.replace("-", "").split("."), divisor = BigInt(n) * 10n ** BigInt(fraction.length);
   const cents = (200n * BigInt(whole + fraction) + divisor) / (2n * divisor), digits = String(cents).padStart(3, "0");
   return money(`${amount.startsWith("-") && cents ? "-" : ""}${digits.slice(0, -2)}.${digits.slice(-2)}`);

@@ -35,6 +35,7 @@ function showRows(rows, overall) {
   fillTable(table, columns, rows.map((row) => [...names(row), ...numbers(row)]), sum ? [sum] : []);
   rows.forEach((row, i) => table.tBodies[0].rows[i].style.setProperty("--size", row[measure().name]));
   table.classList.toggle("bars", !route.tally);
+  table.classList.toggle("timed", by[0] === listed().period);
   for (const button of table.querySelectorAll("[data-sort]")) button.parentElement.ariaSort = button.dataset.sort === sort() ? `${direction()}ending` : null;
 }
 
