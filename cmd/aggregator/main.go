@@ -50,7 +50,14 @@ func (e *exportCommand) Run(ctx context.Context, shared *commands, log *slog.Log
 	if e.Out == "" {
 		return cli.Usagef("export needs --out DIR")
 	}
-	return shared.open(ctx, func(p *pipeline.Pipeline) error { return view.Temporary(ctx, p, log, e.Files().Flush) })
+	return shared.open(ctx, func(p *pipeline.Pipeline) error {
+		for _, d := range p.Tallies {
+			if d.Filling {
+				log.Warn("a tally is being filled, and has no file until it is whole", "result", d.Name)
+			}
+		}
+		return view.Temporary(ctx, p, log, e.Files().Flush)
+	})
 }
 
 func main() {

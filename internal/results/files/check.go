@@ -53,13 +53,19 @@ func rightSums(ctx context.Context, dir string, s view.Snapshot) (sums []entry, 
 	} else if m.Version == 0 {
 		return nil, fmt.Errorf("%s has no %s, so it holds no results", dir, manifestName)
 	}
-	files, err := m.Format.files(s.Results())
+	files, err := m.Format.files(whole(s.Results()))
 	for _, f := range files {
 		sum := sha256.New()
 		if _, err := f.encode(ctx, sum); err != nil {
 			return nil, err
 		}
 		sums = append(sums, entry{Name: f.name, SHA256: hex.EncodeToString(sum.Sum(nil))})
+	}
+	// The file of a dropped tally has no right sum.
+	for _, e := range m.Files {
+		if e.Name != "" && !slices.ContainsFunc(files, func(f file) bool { return f.name == e.Name }) {
+			sums = append(sums, entry{Name: e.Name})
+		}
 	}
 	return sums, err
 }

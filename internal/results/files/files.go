@@ -9,6 +9,7 @@ import (
 
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/results/view"
+	"github.com/ordertally/ordertally/internal/tally"
 )
 
 // Source is the results at one moment.
@@ -22,6 +23,33 @@ type Source struct {
 	// Fresh says that the folder's files are not known to be right, even at the source's own offsets: a log that has
 	// lost its tail gives the same offsets to other records.
 	Fresh bool
+	// Amended, if set, is asked before a tally's file is added or removed. It reports whether the pipeline's settings
+	// have changed since the results were taken, in which case the folder may know better.
+	Amended func(context.Context) (bool, error)
+}
+
+// whole leaves out the tallies that are still being filled, since a file cannot say that it is partial.
+func whole(results []view.Result) []view.Result {
+	return slices.DeleteFunc(slices.Clone(results), func(r view.Result) bool { return r.Tally != nil && r.Tally.Filling })
+}
+
+// tallies returns the id of each of the pipeline's own tallies, by its topic.
+func (s Source) tallies() map[string]tally.TableID {
+	ids := map[string]tally.TableID{}
+	for _, r := range s.Results {
+		if r.ID >= tally.FirstOwnID {
+			ids[r.Topic] = r.ID
+		}
+	}
+	return ids
+}
+
+func (s Source) offsets() map[string][]int64 {
+	offsets := map[string][]int64{}
+	for _, r := range s.Results {
+		offsets[r.Topic] = r.Offsets
+	}
+	return offsets
 }
 
 // Export writes one result to w, as [Write] would to its file.

@@ -32,8 +32,13 @@ type Folder struct {
 func (f Folder) Write(ctx context.Context, v *view.View) error { return f.write(ctx, v, false) }
 
 func (f Folder) write(ctx context.Context, v *view.View, fresh bool) error {
+	p := v.Pipeline() // the snapshot's is no older
+	amended := func(ctx context.Context) (bool, error) {
+		now, err := p.Refresh(ctx)
+		return now.Revision() != p.Revision(), err
+	}
 	return v.Read(func(s view.Snapshot) error {
-		return Write(ctx, f.Dir, f.Format, Source{s.Pipeline(), f.headed(s.Results()), v.Ends, fresh})
+		return Write(ctx, f.Dir, f.Format, Source{s.Pipeline(), f.headed(s.Results()), v.Ends, fresh, amended})
 	})
 }
 
@@ -74,13 +79,14 @@ func (f Folder) Flush(ctx context.Context, v *view.View) error {
 // files whole and are tried again.
 func (f Folder) KeepFlushed(ctx context.Context, v *view.View, log *slog.Logger) error {
 	type state struct {
-		offsets kafka.TopicOffsets
-		build   int
+		offsets  kafka.TopicOffsets
+		build    int
+		revision int // a tally becomes whole with no new record
 	}
 	var written, next state
 	for {
 		_ = v.Await(ctx, func(offsets kafka.TopicOffsets, build int) bool { // its error is the context's
-			next = state{offsets, build}
+			next = state{offsets, build, v.Pipeline().Revision()}
 			return !reflect.DeepEqual(next, written)
 		})
 		began := time.Now()

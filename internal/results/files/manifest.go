@@ -10,6 +10,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/ordertally/ordertally/internal/tally"
 )
 
 const (
@@ -23,6 +25,8 @@ type manifest struct {
 	Format   Format             `json:"format"`
 	Files    []entry            `json:"files"`
 	Offsets  map[string][]int64 `json:"offsets"`
+	// Tallies has the id of each of the pipeline's own, by its topic. A name that is declared anew has another.
+	Tallies map[string]tally.TableID `json:"tallies,omitempty"`
 }
 
 type entry struct {

@@ -1,8 +1,10 @@
 package files
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -133,5 +135,82 @@ func TestTheWorkbookHasADailySheetWhileThePipelineDoes(t *testing.T) {
 	with, without := withAndWithoutDays()
 	if got := sheet(with) + sheet(without); got != "[[day currency address total orders paid refund] [2024-03-01  a 2.5 2 0 0]][]" {
 		t.Errorf("the sheet holds %s", got)
+	}
+}
+
+// withShops returns a source that also has a tally called shops, with one row. The built-in results never advance.
+func withShops(t *testing.T, d tally.Declaration, offset int64, label string) Source {
+	t.Helper()
+	d.Name = "shops"
+	tables, err := tally.TablesOf("", []tally.Declaration{d})
+	must(t, err)
+	row := json.RawMessage(fmt.Sprintf(`{%q:%q,"orders":1}`, d.By[0], label))
+	source := labelled("a", []int64{1}, []int64{1})
+	source.Results = append(source.Results, view.Result{Table: tables[len(tables)-1], Topic: "shops", Offsets: []int64{offset}, Values: rowsOf(row)})
+	return source
+}
+
+// shopsIn returns the tally's file or sheet, which is blank if there is none.
+func shopsIn(t *testing.T, dir string, format Format) string {
+	t.Helper()
+	if format != XLSX {
+		content, _ := os.ReadFile(filepath.Join(dir, "shops"+layouts[format].suffix))
+		return string(content)
+	}
+	book, err := excelize.OpenFile(filepath.Join(dir, WorkbookName))
+	must(t, err)
+	rows, _ := book.GetRows("shops")
+	return strings.Trim(fmt.Sprint(rows), "[]")
+}
+
+func TestATallyHasAFileWhileItIsWhole(t *testing.T) {
+	shop, till := []string{"shop"}, []string{"till"}
+	for _, format := range []Format{CSV, JSONL, Hadoop, XLSX} {
+		dir := t.TempDir()
+		for i, step := range []struct {
+			source Source
+			want   string
+		}{
+			{withShops(t, tally.Declaration{ID: 32, By: shop, Filling: true}, 9, "first"), ""},
+			{withShops(t, tally.Declaration{ID: 32, By: shop}, 9, "first"), "first"},
+			{withShops(t, tally.Declaration{ID: 33, By: shop}, 9, "same offsets"), "same offsets"},
+			{withShops(t, tally.Declaration{ID: 34, By: till}, 2, "lower offsets"), "lower offsets"},
+			{withShops(t, tally.Declaration{ID: 35, By: shop, Filling: true}, 1, "partial"), ""},
+			{withShops(t, tally.Declaration{ID: 35, By: shop}, 3, "last"), "last"},
+			{labelled("a", []int64{1}, []int64{1}), ""},
+		} {
+			must(t, Write(t.Context(), dir, format, step.source))
+			got, listed := shopsIn(t, dir, format), strings.Contains(read(t, dir, manifestName), "shops")
+			if !strings.Contains(got, step.want) || (got == "") != (step.want == "") || listed != (got != "") {
+				t.Errorf("%s, step %d: got %q, want %q; listed: %v", format, i, got, step.want, listed)
+			}
+		}
+	}
+}
+
+func TestAWriterThatMissedAnAmendmentLeavesTheTallysFile(t *testing.T) {
+	dir := t.TempDir()
+	must(t, Write(t.Context(), dir, CSV, withShops(t, tally.Declaration{ID: 32, By: []string{"shop"}}, 1, "kept")))
+	late := labelled("b", []int64{2}, []int64{2})
+	late.Amended = func(context.Context) (bool, error) { return true, nil }
+	if err := Write(t.Context(), dir, CSV, late); !errors.Is(err, ErrBehind) {
+		t.Errorf("got %v", err)
+	}
+	read(t, dir, "shops.csv")
+}
+
+func TestALabelStaysText(t *testing.T) {
+	const label = "=1+1,\t\"a\"\nb"
+	for format, want := range map[Format]string{
+		CSV:    "shop,currency,orders\n\"'=1+1,\t\"\"a\"\"\nb\",,1\n",
+		JSONL:  `{"shop":"=1+1,\t\"a\"\nb","orders":1}` + "\n",
+		Hadoop: `=1+1,\t"a"\nb` + "\t\t1\n",
+		XLSX:   "shop currency orders] [" + label + "  1",
+	} {
+		dir := t.TempDir()
+		must(t, Write(t.Context(), dir, format, withShops(t, tally.Declaration{ID: 32, By: []string{"shop"}}, 1, label)))
+		if got := shopsIn(t, dir, format); got != want {
+			t.Errorf("%s holds %q, want %q", format, got, want)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -9,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,7 +35,7 @@ const (
 // Write brings the files in dir up to source, waiting for other writers. It rewrites only the results that advanced or
 // whose files are damaged, and never replaces newer offsets of the same pipeline. Each file is replaced atomically,
 // and the manifest last. Files of another format are left as they are. That of a result which the pipeline no longer
-// has is removed.
+// has is removed, and a tally that is being filled has none yet.
 func Write(ctx context.Context, dir string, format Format, source Source) error {
 	if err := write(ctx, dir, format, source); err != nil {
 		return fmt.Errorf("write the results to %s: %w", dir, err)
@@ -42,6 +44,7 @@ func Write(ctx context.Context, dir string, format Format, source Source) error 
 }
 
 func write(ctx context.Context, dir string, format Format, source Source) error {
+	source.Results = whole(source.Results)
 	files, err := format.files(source.Results)
 	if err != nil {
 		return err
@@ -63,8 +66,13 @@ func write(ctx context.Context, dir string, format Format, source Source) error 
 	if err != nil {
 		return err
 	}
-	next := manifest{Version: manifestVersion, Pipeline: source.Pipeline, Format: format, Offsets: map[string][]int64{}}
-	due, behind := plan(dir, old, &next, files, source.Fresh)
+	next := manifest{Version: manifestVersion, Pipeline: source.Pipeline, Format: format, Offsets: map[string][]int64{}, Tallies: source.tallies()}
+	// A manifest has one set of tallies, so a change to that takes all results or none.
+	otherTallies := !maps.Equal(old.Tallies, next.Tallies)
+	if _, behind := compare(source.offsets(), old.Offsets); behind && otherTallies {
+		return ErrBehind
+	}
+	due, behind := plan(dir, old, &next, files, source.Fresh || otherTallies)
 	// A manifest has one format, so a change of format takes all results or none.
 	if len(due) == 0 || behind != nil && old.Format != format {
 		return behind
@@ -80,8 +88,8 @@ func write(ctx context.Context, dir string, format Format, source Source) error 
 	return behind
 }
 
-// removeDropped removes the files of results that a reset has taken away, or they would pass for current. A file that
-// the manifest does not list is somebody else's.
+// removeDropped removes the files of results that the pipeline no longer has, or they would pass for current. A file
+// that the manifest does not list is somebody else's.
 func (s Source) removeDropped(dir string, old manifest) error {
 	l, fileForEachResult := layouts[old.Format]
 	if !fileForEachResult {
@@ -118,12 +126,18 @@ func (l layout) remove(path string) error {
 // vet returns the folder's manifest if its offsets can be compared with the source's, and otherwise none. The folder
 // is locked, so a writer that was frozen across a reset cannot come between this and the next generation's files.
 func (s Source) vet(ctx context.Context, old manifest) (manifest, error) {
-	ours := map[string][]int64{}
-	for _, r := range s.Results {
-		ours[r.Topic] = r.Offsets
+	same, tallies := old.Pipeline == s.Pipeline, s.tallies()
+	if same && s.Amended != nil && !maps.Equal(old.Tallies, tallies) {
+		if amended, err := s.Amended(ctx); amended || err != nil {
+			return old, cmp.Or(err, ErrBehind)
+		}
 	}
-	same := old.Pipeline == s.Pipeline
-	if _, behind := compare(ours, old.Offsets); s.Ends != nil && old.Pipeline != "" && (behind || !same) {
+	for topic, id := range old.Tallies {
+		if tallies[topic] != id {
+			delete(old.Offsets, topic) // that topic has been deleted
+		}
+	}
+	if _, behind := compare(s.offsets(), old.Offsets); s.Ends != nil && old.Pipeline != "" && (behind || !same) {
 		ends, err := s.Ends(ctx)
 		if err != nil {
 			return old, err

@@ -25,7 +25,7 @@ const rowsOfASheet = excelize.TotalRows - 1
 
 // ExportWorkbook writes the results to w, as [Write] would to its workbook.
 func ExportWorkbook(ctx context.Context, w io.Writer, results []view.Result) error {
-	_, err := workbook(results, rowsOfASheet).encode(ctx, w)
+	_, err := workbook(whole(results), rowsOfASheet).encode(ctx, w)
 	return err
 }
 
