@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
@@ -25,10 +26,11 @@ type database struct {
 	mu                        sync.Mutex
 	conn                      *pgx.Conn
 	schema, prefix, positions string
+	log                       *slog.Logger
 }
 
-func newDatabase(conn *pgx.Conn, schema, prefix string) *database {
-	return &database{conn: conn, schema: schema, prefix: prefix, positions: pgx.Identifier{schema, positionsName}.Sanitize()}
+func newDatabase(conn *pgx.Conn, schema, prefix string, log *slog.Logger) *database {
+	return &database{conn: conn, log: log, schema: schema, prefix: prefix, positions: pgx.Identifier{schema, positionsName}.Sanitize()}
 }
 
 // lock tries to become the schema's only writer. The lock ends with the connection, so whoever has lost it cannot write.
@@ -37,16 +39,16 @@ func (d *database) lock(ctx context.Context) (held bool, err error) {
 	return held, err
 }
 
-// prepare returns the tables of those results, creating what is missing, and empties the tables of other results.
+// prepare returns the tables of those results, and retires the tables of other results.
 func (d *database) prepare(ctx context.Context, results []*tally.Table) (tables []*table, err error) {
 	if encoding := d.conn.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" && encoding != "SQL_ASCII" {
 		return nil, refusef("the database's encoding is %s, which cannot hold every address: use a database in UTF8", encoding)
 	}
-	if err := checkNames(results); err != nil {
-		return nil, err
-	}
-	err = pgx.BeginFunc(ctx, d.conn, func(pgx.Tx) error {
+	err = pgx.BeginFunc(ctx, d.conn, func(tx pgx.Tx) error {
 		if err := d.preparePositions(ctx); err != nil {
+			return err
+		}
+		if err := d.retireOthers(ctx, tx, namesOf(results)); err != nil {
 			return err
 		}
 		for _, result := range results {
@@ -56,7 +58,7 @@ func (d *database) prepare(ctx context.Context, results []*tally.Table) (tables 
 			}
 			tables = append(tables, t)
 		}
-		return d.emptyOthers(ctx, namesOf(results))
+		return nil
 	})
 	return tables, err
 }
@@ -90,25 +92,46 @@ func (d *database) preparePositions(ctx context.Context) error {
 	return err
 }
 
-// emptyOthers empties the tables of results that the pipeline no longer has. They stay, since views may stand on them.
-func (d *database) emptyOthers(ctx context.Context, results []string) error {
-	found, _ := d.conn.Query(ctx, "SELECT result FROM "+d.positions+" WHERE position <> '' AND result <> ALL($1)", results)
+// retireOthers takes away the tables of results that the pipeline no longer has.
+func (d *database) retireOthers(ctx context.Context, tx pgx.Tx, results []string) error {
+	found, _ := d.conn.Query(ctx, "SELECT result FROM "+d.positions+" WHERE result <> ALL($1)", results)
 	others, err := pgx.CollectRows(found, pgx.RowTo[string]) // it returns the query's error too
 	if err != nil {
 		return fmt.Errorf("table %s: %w", d.positions, err)
 	}
 	for _, name := range others {
 		t := newTable(d.schema, &tally.Table{Name: name})
-		var exists bool
-		err := d.conn.QueryRow(ctx, "SELECT to_regclass($1) IS NOT NULL", t.name).Scan(&exists)
-		if err == nil && exists {
-			err = d.restart(ctx, t, "DELETE FROM "+t.name)
-		}
-		if err != nil {
+		if err := d.retire(ctx, tx, t); err != nil {
 			return fmt.Errorf("table %s: %w", t.name, err)
 		}
 	}
 	return nil
+}
+
+// retire drops a table. It only empties that of the daily totals, and one that a user's objects depend on.
+func (d *database) retire(ctx context.Context, tx pgx.Tx, t *table) error {
+	var exists bool
+	if err := tx.QueryRow(ctx, "SELECT to_regclass($1) IS NOT NULL", t.name).Scan(&exists); err != nil {
+		return err
+	} else if exists && t.result.Name == tally.DailyTotals.Name {
+		return d.restart(ctx, t, "DELETE FROM "+t.name)
+	}
+	err := drop(ctx, tx, t)
+	if detail, found := dependents(err); found {
+		d.log.Warn("the table of a dropped tally is emptied and not dropped, since other objects depend on it", "table", t.name, "objects", detail)
+		return d.restart(ctx, t, "DELETE FROM "+t.name)
+	} else if err == nil {
+		_, err = tx.Exec(ctx, "DELETE FROM "+d.positions+" WHERE result = $1", t.result.Name)
+	}
+	return err
+}
+
+// drop drops a table. If that fails, the transaction can go on.
+func drop(ctx context.Context, tx pgx.Tx, t *table) error {
+	return pgx.BeginFunc(ctx, tx, func(savepoint pgx.Tx) error {
+		_, err := savepoint.Exec(ctx, "DROP TABLE IF EXISTS "+t.name)
+		return err
+	})
 }
 
 func namesOf(results []*tally.Table) (names []string) {
@@ -127,6 +150,8 @@ func (d *database) prepareTable(ctx context.Context, t *table) error {
 	switch {
 	case err != nil:
 		return err
+	case !exists && t.result.ID >= tally.FirstOwnID:
+		t.missing = true
 	case !exists:
 		err = d.restart(ctx, t, t.createSQL())
 	case saved == nil:
@@ -136,6 +161,7 @@ func (d *database) prepareTable(ctx context.Context, t *table) error {
 		found, err = d.shapeOf(ctx, t)
 		t.saved, t.alterations = *saved, t.alterationsFrom(found)
 		t.outdated = *older || len(t.alterations) > 0
+		t.superseded = t.result.ID >= tally.FirstOwnID && !found.beginsWith(t.columns)
 	}
 	if err == nil {
 		_, err = d.conn.Exec(ctx, t.createStageSQL())
@@ -171,6 +197,19 @@ func (d *database) commit(ctx context.Context, t *table, position string) error 
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	err := pgx.BeginFunc(ctx, d.conn, func(tx pgx.Tx) error {
+		if t.superseded && t.loading {
+			err := drop(ctx, tx, t)
+			if _, held := dependents(err); err != nil && !held {
+				return err
+			}
+			t.missing = err == nil
+		}
+		if t.missing {
+			t.saved, t.alterations = "", nil
+			if err := d.restart(ctx, t, t.createSQL()); err != nil {
+				return err
+			}
+		}
 		moved, err := tx.Exec(ctx, "UPDATE "+d.positions+" SET position = $1, format = $4, updated_at = now() WHERE result = $2 AND position = $3",
 			position, t.result.Name, t.saved, format)
 		if err != nil || moved.RowsAffected() != 1 {
@@ -183,7 +222,7 @@ func (d *database) commit(ctx context.Context, t *table, position string) error 
 	})
 	if err == nil {
 		t.saved, t.staged, t.loading = position, 0, false
-		t.outdated, t.alterations = false, nil
+		t.missing, t.superseded, t.outdated, t.alterations = false, false, false, nil
 	}
 	return explainDependents(err)
 }
@@ -195,7 +234,7 @@ func (d *database) check(ctx context.Context, t *table) error {
 	var same bool
 	err := d.conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM "+d.positions+" WHERE result = $1 AND position = $2) AND to_regclass($3) IS NOT NULL",
 		t.result.Name, t.saved, t.name).Scan(&same)
-	if err == nil && !same {
+	if err == nil && !same && !t.missing {
 		return errMoved
 	}
 	return err

@@ -1,6 +1,9 @@
 package postgres
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
 	"os"
 	"strings"
 	"testing"
@@ -9,6 +12,7 @@ import (
 
 	"github.com/ordertally/ordertally/internal/tally"
 	testserver "github.com/ordertally/ordertally/internal/testkit/postgres"
+	"github.com/ordertally/ordertally/pkg/order"
 )
 
 func startServer(t *testing.T) *testserver.Server {
@@ -26,7 +30,7 @@ func connect(t *testing.T, server *testserver.Server, result *tally.Table) (comm
 	conn, err := pgx.Connect(t.Context(), server.URL())
 	must(t, err)
 	t.Cleanup(func() { _ = conn.Close(t.Context()) })
-	db := newDatabase(conn, "s", "p")
+	db := newDatabase(conn, "s", "p", slog.New(slog.DiscardHandler))
 	tables, err := db.prepare(t.Context(), []*tally.Table{result})
 	must(t, err)
 	tables[0].loading = true
@@ -72,8 +76,42 @@ func TestLiveATableFollowsItsDeclaration(t *testing.T) {
 	expectRows(t, server, "select * from s.shops", "a,,1,2") // until the load is whole
 	must(t, commit(put(`"x|y"|a`, `{"change":"x|y","shop":"a","orders":3}`), put("z|a", `{"change":"z","shop":"a","orders":4}`)))
 	must(t, commit(remove(`"x|y"|a`)))
-	expectRows(t, server, "select * from s.shops", "a,,4,z")
+	expectRows(t, server, "select * from s.shops", "z,a,,4")
+
+	// With a view on it, the table is altered and never dropped.
+	server.SQL("create view mine as select shop from s.shops")
+	retyped := declare(t, tally.Declaration{Name: "shops", By: []string{"shop"}, Sum: []string{"change"}})
+	must(t, connect(t, server, retyped)(put("a", `{"shop":"a","orders":1,"change":"2"}`)))
+	expectRows(t, server, "select change + 1 from s.shops", "3")
 
 	connect(t, server, tally.MaxCost)
-	expectRows(t, server, "select count(*) from s.shops", "0")
+	expectRows(t, server, "select count(*) from mine", "0")
+	server.SQL("drop view mine")
+	connect(t, server, tally.MaxCost)
+	expectRows(t, server, "select to_regclass('s.shops') is null, array_agg(result) from s.sink_positions", "t,{max-cost}")
+}
+
+func TestLiveATallyMayHaveAnyNamesAndTheLongestValues(t *testing.T) {
+	server := startServer(t)
+	server.SQL("set client_min_messages = error; create publication everything for all tables")
+	by := []string{"select", "order", "xmin", "user", "table", "group"}
+	commit := connect(t, server, declare(t, tally.Declaration{Name: "from", By: by}))
+	expectRows(t, server, `select to_regclass('s."from"') is null`, "t") // until the load is whole
+
+	var values []string
+	members := "{"
+	for _, name := range by {
+		var text string
+		for len(text) < order.MaxTextBytes { // of hashes, which PostgreSQL cannot compress
+			text += fmt.Sprintf("%x", sha256.Sum256([]byte(name+text)))
+		}
+		values, members = append(values, text), members+fmt.Sprintf("%q:%q,", name, text)
+	}
+	key := strings.Join(values, "|")
+	const query = `select count(*), sum(orders), max(length(_xmin)) from s."from"`
+	must(t, commit(put(key, members+`"orders":1}`)))
+	must(t, commit(put(key, members+`"orders":2}`), put(key, members+`"orders":3}`)))
+	expectRows(t, server, query, "1,3,1024")
+	must(t, commit(remove(key)))
+	expectRows(t, server, query, "0,,")
 }

@@ -23,6 +23,7 @@ func must(t *testing.T, err error) {
 
 func declare(t *testing.T, d tally.Declaration) *tally.Table {
 	t.Helper()
+	d.ID = tally.FirstOwnID
 	tables, err := tally.TablesOf("", []tally.Declaration{d})
 	must(t, err)
 	return tables[len(tables)-1]

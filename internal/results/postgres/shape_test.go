@@ -15,26 +15,17 @@ func TestAlterationsGoByTheDeclaration(t *testing.T) {
 		found shape
 		want  string
 	}{
-		"as declared":                 {shape{current, current, key, "k"}, ""},
-		"with a column of the user's": {shape{append(tally.AddressTotals.Header(), "note"), current, key, "k"}, ""},
+		"as declared":                 {shape{current, current, key, "k", nil}, ""},
+		"with a column of the user's": {shape{append(tally.AddressTotals.Header(), "note"), current, key, "k", nil}, ""},
 		"as released": {
-			shape{released, released, key[:1], "k"},
+			shape{released, released, key[:1], "k", nil},
 			`DROP CONSTRAINT "k", ADD COLUMN "currency" text COLLATE "C" NOT NULL, ADD PRIMARY KEY ("address", "currency")`,
 		},
-		"with a sum that is no longer declared": {shape{current, append(tally.AddressTotals.Header(), "tax"), key, "k"}, `DROP COLUMN "tax"`},
-		"with no primary key":                   {shape{current, current, nil, ""}, `ADD PRIMARY KEY ("address", "currency")`},
+		"with a sum that is no longer declared": {shape{current, append(tally.AddressTotals.Header(), "tax"), key, "k", nil}, `DROP COLUMN "tax"`},
+		"with no primary key":                   {shape{current, current, nil, "", nil}, `ADD PRIMARY KEY ("address", "currency")`},
 	} {
 		if got := strings.Join(newTable("s", tally.AddressTotals).alterationsFrom(c.found), ", "); got != c.want {
 			t.Errorf("%s: got %s", name, got)
-		}
-	}
-}
-
-func TestResultsNeverShareATable(t *testing.T) {
-	for name, refused := range map[string]bool{"shops": false, "address_totals": true, "sink-positions": true} {
-		own := declare(t, tally.Declaration{Name: name, By: []string{"shop"}})
-		if err := checkNames([]*tally.Table{tally.AddressTotals, own}); permanent(err) != refused {
-			t.Errorf("%s: got %v", name, err)
 		}
 	}
 }

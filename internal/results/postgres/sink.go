@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -19,6 +20,7 @@ import (
 	"github.com/ordertally/ordertally/internal/follow"
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/pipeline"
+	"github.com/ordertally/ordertally/internal/tally"
 )
 
 const (
@@ -30,6 +32,7 @@ const (
 var (
 	errStandby  = errors.New("another sink is writing to this schema")
 	errReset    = errors.New("the pipeline has been reset")
+	errAmended  = errors.New("a tally has been added or dropped")
 	errCaughtUp = errors.New("caught up")
 )
 
@@ -73,6 +76,8 @@ func (s *Sink) Run(ctx context.Context) error {
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
+		case errors.Is(err, errAmended):
+			s.Log.Info("starting over", "reason", err)
 		case errors.Is(err, follow.ErrCannotResume):
 			s.fail(err, "loading a table again")
 		case permanent(err), s.UntilCaughtUp && time.Since(failing) > s.Timeout:
@@ -84,14 +89,14 @@ func (s *Sink) Run(ctx context.Context) error {
 	}
 }
 
-// session works for as long as one connection and one generation of the pipeline last.
+// session works for as long as one connection lasts, and one generation of the pipeline with the same tallies.
 func (s *Sink) session(ctx context.Context) error {
 	conn, err := pgx.ConnectConfig(ctx, s.Database)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = conn.Close(ctx) }() // the socket is closed whatever it returns
-	db := newDatabase(conn, s.Schema, s.Names.Prefix)
+	db := newDatabase(conn, s.Schema, s.Names.Prefix, s.Log)
 	if err := s.awaitLock(ctx, db); err != nil {
 		return err
 	}
@@ -99,12 +104,21 @@ func (s *Sink) session(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	tables, err := db.prepare(ctx, p.Results)
+	for _, d := range p.Tallies {
+		if d.Filling {
+			s.Log.Warn("a tally is being filled, and gets its table once it is whole", "result", d.Name)
+		}
+	}
+	results := wholeResults(p)
+	tables, err := db.prepare(ctx, results)
 	if err != nil {
 		return err
 	}
-	s.begin(namesOf(p.Results))
+	s.begin(namesOf(results))
 	group, following := errgroup.WithContext(ctx)
+	if !s.UntilCaughtUp {
+		group.Go(func() error { return awaitOtherResults(following, p) })
+	}
 	ends := make([]error, len(tables))
 	for i, t := range tables {
 		group.Go(func() error {
@@ -122,7 +136,32 @@ func (s *Sink) session(ctx context.Context) error {
 			delete(s.stale, t.result.Name)
 		}
 	}
+	if err != nil && !errors.Is(err, errAmended) {
+		// A dropped tally's topic may be gone, or hold another tally's records, before the amendment is seen.
+		if now, _ := p.Refresh(ctx); !sameResults(p, now) {
+			return errAmended
+		}
+	}
 	return err
+}
+
+// wholeResults leaves out the tallies that are being filled.
+func wholeResults(p *pipeline.Pipeline) []*tally.Table {
+	return slices.DeleteFunc(slices.Clone(p.Results), func(t *tally.Table) bool { return t.Tally != nil && t.Tally.Filling })
+}
+
+func sameResults(a, b *pipeline.Pipeline) bool {
+	return slices.EqualFunc(wholeResults(a), wholeResults(b), func(x, y *tally.Table) bool { return x.ID == y.ID })
+}
+
+// awaitOtherResults returns errAmended once a tally has become whole or has been dropped.
+func awaitOtherResults(ctx context.Context, p *pipeline.Pipeline) error {
+	for next := p.AwaitAmendment(ctx); next != nil; next = next.AwaitAmendment(ctx) {
+		if !sameResults(p, next) {
+			return errAmended
+		}
+	}
+	return ctx.Err()
 }
 
 func (s *Sink) awaitLock(ctx context.Context, db *database) error {
@@ -156,13 +195,13 @@ func (s *Sink) keep(ctx context.Context, db *database, t *table, p *pipeline.Pip
 	}
 	defer topic.Close()
 	for err == nil {
-		err = s.step(ctx, db, t, topic, p.ID)
+		err = s.step(ctx, db, t, topic, p)
 	}
 	return err
 }
 
 // step stages a topic's next changes, and commits them unless the table is still being loaded.
-func (s *Sink) step(ctx context.Context, db *database, t *table, topic *follow.Topic, pipelineID string) error {
+func (s *Sink) step(ctx context.Context, db *database, t *table, topic *follow.Topic, p *pipeline.Pipeline) error {
 	changes, err := readChanges(ctx, topic)
 	if err != nil {
 		return err
@@ -173,7 +212,7 @@ func (s *Sink) step(ctx context.Context, db *database, t *table, topic *follow.T
 		err = db.stage(ctx, t, changes)
 	}
 	if err == nil && loading && caughtUp {
-		err = s.checkPipeline(ctx, pipelineID)
+		err = s.checkPipeline(ctx, p)
 	}
 	if err != nil {
 		return err
@@ -208,11 +247,14 @@ func readChanges(ctx context.Context, topic *follow.Topic) (changes []change, er
 	return changes, err
 }
 
-// checkPipeline fails if a reset came between asking for the results and following them: it may have added one.
-func (s *Sink) checkPipeline(ctx context.Context, id string) error {
-	p, err := pipeline.Open(ctx, s.client, s.Names)
-	if err == nil && p.ID != id {
+// checkPipeline fails if a reset or an amendment came between asking for the results and following them. It may have
+// added one, or given a tally's name to another that is not yet whole.
+func (s *Sink) checkPipeline(ctx context.Context, p *pipeline.Pipeline) error {
+	now, err := pipeline.Open(ctx, s.client, s.Names)
+	if err == nil && now.ID != p.ID {
 		return errReset
+	} else if err == nil && !sameResults(p, now) {
+		return errAmended
 	}
 	return err
 }
