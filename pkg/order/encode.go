@@ -1,6 +1,7 @@
 package order
 
 import (
+	"errors"
 	"time"
 
 	"github.com/ordertally/ordertally/internal/jsonscan"
@@ -20,11 +21,18 @@ func (o Order) AppendJSON(dst []byte) []byte {
 		dst = appendTime(dst, `,"createdAt":`, o.CreatedAt)
 		dst = appendTime(dst, `,"paidAt":`, o.PaidAt)
 		dst = appendOwn(dst, Amount{}, o.Labels, o.Amounts)
+		unreadLine, inLine := errors.AsType[*LineError](o.unread)
+		if !inLine {
+			dst = appendUnread(dst, o.unread, o.Labels)
+		}
 		for i, line := range o.Items {
 			if dst = append(dst, ','); i == 0 {
 				dst = append(dst, `"items":[`...)
 			}
-			if dst = line.appendJSON(dst); i == len(o.Items)-1 {
+			if dst = line.appendJSON(dst); inLine && unreadLine.Index == i {
+				dst = append(appendUnread(dst[:len(dst)-1], unreadLine.Err, line.Labels), '}')
+			}
+			if i == len(o.Items)-1 {
 				dst = append(dst, ']')
 			}
 		}
@@ -43,7 +51,7 @@ func (it Item) AppendJSON(dst []byte) []byte {
 		if it.LineID != "" {
 			dst = appendText(dst, `,"lineId":`, it.LineID)
 		}
-		dst = appendOwn(dst, it.Quantity, it.Labels, it.Amounts)
+		dst = appendUnread(appendOwn(dst, it.Quantity, it.Labels, it.Amounts), it.unread, it.Labels)
 	}
 	if it.Replaces {
 		dst = append(dst, `,"replaces":true`...)
@@ -61,6 +69,15 @@ func (o Order) MarshalJSON() ([]byte, error) { return o.AppendJSON(nil), nil }
 
 // MarshalJSON returns the item's message.
 func (it Item) MarshalJSON() ([]byte, error) { return it.AppendJSON(nil), nil }
+
+// appendUnread writes why labels or amounts were left out in place of the labels, unless some have been set since. So a
+// record that is passed on, as over HTTP, is still known to be incomplete, and no tally takes it for one with no labels.
+func appendUnread(dst []byte, unread error, labels map[string]string) []byte {
+	if unread == nil || len(labels) > 0 {
+		return dst
+	}
+	return appendText(dst, `,"labels":`, "left out: "+unread.Error())
+}
 
 func appendText(dst []byte, name, text string) []byte {
 	return jsonscan.AppendString(append(dst, name...), text)

@@ -18,7 +18,10 @@ import (
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/publish"
+	"github.com/ordertally/ordertally/internal/tally"
 	"github.com/ordertally/ordertally/internal/testkit/poll"
+	"github.com/ordertally/ordertally/internal/testkit/witness"
+	"github.com/ordertally/ordertally/pkg/order"
 )
 
 const one = `{"orderId":"1","total":"5","address":"a"}`
@@ -30,12 +33,18 @@ type rig struct {
 	mux     *http.ServeMux
 }
 
-func start(t *testing.T, q *queue) rig {
+func start(t *testing.T, q *queue, tallies ...tally.Declaration) rig {
 	t.Helper()
 	cluster := kfake.MustCluster(kfake.NumBrokers(1))
 	t.Cleanup(cluster.Close)
 	client := kafka.NewClient(kafka.Options{Brokers: cluster.ListenAddrs()})
 	t.Cleanup(client.Close)
+	if len(tallies) > 0 {
+		shape := pipeline.Options{TopicOptions: pipeline.TopicOptions{Partitions: 1}, Tallies: tallies}
+		if _, err := pipeline.Ensure(t.Context(), client, pipeline.Names{Prefix: "p"}, shape); err != nil {
+			t.Fatal(err)
+		}
+	}
 	publisher, err := publish.New(t.Context(), client, pipeline.Names{Prefix: "p"}, pipeline.TopicOptions{Partitions: 1})
 	if err != nil {
 		t.Fatal(err)
@@ -126,6 +135,36 @@ func TestABodyOfUnknownLengthIsLimitedToo(t *testing.T) {
 		padding := strings.NewReader(strings.Repeat(" ", c[0]-len(one)))
 		if w := r.post(io.MultiReader(strings.NewReader(one), padding)); w.Code != c[1] {
 			t.Errorf("%d bytes: got %d %s, want %d", c[0], w.Code, w.Body, c[1])
+		}
+	}
+}
+
+func TestWhatTalliesNeedIsPassedOnOrAskedFor(t *testing.T) {
+	r := start(t, newQueue(1, 1000), tally.Declaration{Name: "goods", From: "lines", By: []string{"goods-id"}})
+	const item = `{"orderId":"1","goodsId":"g","cost":"2"`
+	const whole = item + `,"lineId":"7","quantity":"1.5","labels":{"size":"L"},"amounts":{"tax":"0.3"}}`
+	for body, want := range map[string]string{whole: `"published":1`, item + "}": "lineId is missing", item + `,"lineId":1,"labels":[]}`: "labels"} {
+		w := httptest.NewRecorder()
+		r.mux.ServeHTTP(w, httptest.NewRequest("POST", "/v1/items", strings.NewReader(body)))
+		if !strings.Contains(w.Body.String(), want) || (w.Code == http.StatusBadRequest) == (body == whole) {
+			t.Errorf("%s: got %d %s", body, w.Code, w.Body)
+		}
+	}
+	records := witness.New(t, r.cluster.ListenAddrs()...).Read("p.items")
+	if len(records) != 1 || string(records[0].Value) != whole {
+		t.Errorf("the topic holds %v", records)
+	}
+}
+
+// The aggregators count such records, and so refuse a later tally that would have put them under (none).
+func TestLabelsThatCannotBeReadStaySoOnTheTopic(t *testing.T) {
+	r := start(t, newQueue(1, 1000))
+	r.expect(`{"orderId":"1","total":"5","address":"a","labels":{"payment":"card"},"amounts":{"tax":"1,90"}}`, 200, `"published":1`)
+	r.expect(`{"orderId":"2","total":"5","address":"a","labels":{"a":"b"},"items":[{"goodsId":"g","cost":1,"quantity":"two"}]}`, 200, `"published":1`)
+	for _, record := range witness.New(t, r.cluster.ListenAddrs()...).Read("p.orders") {
+		var sent order.Order
+		if err := sent.UnmarshalJSON(record.Value); err != nil || sent.Unread() == nil {
+			t.Errorf("the topic holds %s: %v", record.Value, err)
 		}
 	}
 }
