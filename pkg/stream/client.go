@@ -5,7 +5,8 @@
 // An aggregator must be running for published records to reach the results; [Client.WaitCaughtUp] waits for that.
 //
 // A result can be read whole ([Client.AddressTotals]), watched ([Client.WatchAddressTotals]), or followed from a stored
-// position ([Client.FollowAddressTotals]). [Denied] and [Retriable] say what to do about an error.
+// position ([Client.FollowAddressTotals]). [Client.ReadTally] and [Client.FollowTally] do so for your own tallies.
+// [Denied] and [Retriable] say what to do about an error.
 package stream
 
 import (
@@ -46,7 +47,8 @@ type Config struct {
 	Timeout time.Duration
 
 	// Strict makes a publishing call fail, as HTTP does, on a record that the pipeline would make a dead letter: one
-	// with an UpdatedAt over a day ahead, or in another currency than the pipeline's. By default it is published.
+	// with an UpdatedAt over a day ahead, in another currency than the pipeline's, or an item with no LineID where lines
+	// are tallied. By default it is published.
 	Strict bool
 
 	// TLS encrypts the connections; an empty one trusts the system's authorities. The default is no encryption.

@@ -15,6 +15,7 @@ import (
 	"github.com/ordertally/ordertally/internal/aggregator"
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/pipeline"
+	"github.com/ordertally/ordertally/internal/tally"
 	"github.com/ordertally/ordertally/pkg/order"
 	"github.com/ordertally/ordertally/pkg/stream"
 )
@@ -26,12 +27,12 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// examplePipeline starts an in-process broker and an aggregator with daily totals, and connects to them.
-func examplePipeline() (client *stream.Client, stop func()) {
+// examplePipeline starts an in-process broker and an aggregator with daily totals and some tallies, and connects to them.
+func examplePipeline(tallies ...tally.Declaration) (client *stream.Client, stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	cluster := kfake.MustCluster(kfake.NumBrokers(1))
 	own := kafka.NewClient(kafka.Options{Brokers: cluster.ListenAddrs()})
-	shape := pipeline.Options{TopicOptions: pipeline.TopicOptions{Partitions: 1}, DailyIfNew: "UTC"}
+	shape := pipeline.Options{TopicOptions: pipeline.TopicOptions{Partitions: 1}, DailyIfNew: "UTC", Tallies: tallies}
 	p := must(pipeline.Ensure(ctx, own, pipeline.Names{Prefix: pipeline.DefaultPrefix}, shape))
 	a := must(aggregator.New(p, aggregator.Options{SessionTimeout: 10 * time.Second, StuckAfter: time.Minute, Log: slog.New(slog.DiscardHandler)}))
 	var running sync.WaitGroup
@@ -176,4 +177,78 @@ func ExampleRetriable() {
 		fmt.Println("try again later")
 	}
 	// Output: try again later
+}
+
+// These are the tallies of a file that is given to --tallies.
+var (
+	byPayment   = tally.Declaration{Name: "by-payment", By: []string{"payment"}, Sum: []string{"total", "tax"}}
+	bestSellers = tally.Declaration{Name: "best-sellers", From: "lines", By: []string{"goods-id"}, Sum: []string{"cost", "quantity"}}
+)
+
+func ExampleClient_Tallies() {
+	client, stop := examplePipeline(byPayment)
+	defer stop()
+
+	for _, t := range must(client.Tallies(context.Background())) {
+		fmt.Println(t.Name, t.By, t.Sum)
+	}
+	// Output:
+	// address-totals [address] [total paid refund]
+	// daily-totals [day address] [total paid refund]
+	// by-payment [payment] [total tax]
+}
+
+func ExampleClient_ReadTally() {
+	client, stop := examplePipeline(byPayment)
+	defer stop()
+	ctx := context.Background()
+
+	card, tax := map[string]string{"payment": "card"}, map[string]order.Amount{"tax": order.MustAmount("1.90")}
+	must(0, client.PublishOrders(ctx,
+		order.Order{ID: "1", Total: order.MustAmount("11.90"), Currency: "EUR", Labels: card, Amounts: tax},
+		order.Order{ID: "2", Total: order.MustAmount("20"), Currency: "USD", Labels: card},
+		order.Order{ID: "3", Total: order.MustAmount("5"), Currency: "EUR"}))
+	must(0, client.WaitCaughtUp(ctx))
+
+	t, rows, err := client.ReadTally(ctx, "by-payment")
+	if err != nil || t.Filling {
+		log.Fatal("the tally is not whole: ", err)
+	}
+	for _, row := range rows {
+		fmt.Println(row.By["payment"], row.Currency, row.Count, row.Sums["total"], row.Sums["tax"])
+	}
+	// Output:
+	// (none) EUR 1 5 0
+	// card EUR 1 11.9 1.9
+	// card USD 1 20 0
+}
+
+func ExampleClient_FollowTally() {
+	client, stop := examplePipeline(bestSellers)
+	defer stop()
+	ctx := context.Background()
+
+	// An item that is sent again has the same LineID, and counts once.
+	pens := order.Item{OrderID: "1", LineID: "1", GoodsID: "pen", Cost: order.MustAmount("7.50"), Quantity: order.MustAmount("3")}
+	must(0, errors.Join(client.PublishItems(ctx, pens, pens), client.WaitCaughtUp(ctx)))
+
+	groups, whole := map[string][]stream.TallyRow{}, errors.New("the copy is whole")
+	err := client.FollowTally(ctx, "best-sellers", stream.Position{}, func(batch stream.TallyBatch) error {
+		for _, change := range batch.Changes {
+			if groups[change.Key] = change.Value; change.Deleted {
+				delete(groups, change.Key)
+			}
+		}
+		if batch.CaughtUp && !batch.Tally.Filling {
+			return whole
+		}
+		return nil
+	})
+	for _, row := range groups["pen"] {
+		fmt.Println(row.By["goods-id"], row.Count, row.Sums["cost"], row.Sums["quantity"])
+	}
+	fmt.Println(err)
+	// Output:
+	// pen 1 7.5 3
+	// the copy is whole
 }

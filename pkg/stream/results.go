@@ -13,8 +13,8 @@ import (
 )
 
 var (
-	// ErrNoResults says that a result topic does not exist: no aggregator has run with this prefix yet, or, for the
-	// daily totals, the pipeline keeps none.
+	// ErrNoResults says that a result topic does not exist: no aggregator has run with this prefix yet, or the
+	// pipeline has no such tally.
 	ErrNoResults = follow.ErrNoTopic
 
 	// ErrReset says that a result topic was deleted or created again, as a reset of the pipeline does, while it was
@@ -25,6 +25,7 @@ var (
 // Change is a result's new value, or its removal.
 type Change[T any] struct {
 	// Key is the address of an [order.AddressTotal], the order id of an [order.MaxCost], or [order.DailyTotal.Key].
+	// In a tally it stands for the group.
 	Key string
 	// Value is the whole new value, never an increment. It is zero if Deleted is set.
 	Value T

@@ -11,7 +11,7 @@ import (
 	"github.com/ordertally/ordertally/internal/pipeline"
 )
 
-// Pipeline is what was fixed when a pipeline was created or last reset.
+// Pipeline describes a pipeline. Only its tallies can change without a reset.
 type Pipeline struct {
 	// ID changes with every reset.
 	ID string
