@@ -239,6 +239,43 @@ func TestTheSchemaOfAddressTotalsHasSumsOrCurrenciesButNeverBoth(t *testing.T) {
 	}
 }
 
+func TestSchemasDescribeAPipelineWhoseTalliesChange(t *testing.T) {
+	t.Parallel()
+	p := newStack(t)
+	_, c := p.serve()
+	c.expect(200, "POST", "/v1/orders", `[
+		{"orderId":"1","total":1,"address":"a","labels":{"shop":"x"},"items":[{"goodsId":"g","cost":1,"quantity":2}]},
+		{"orderId":"2","total":2,"address":"a","currency":"EUR","amounts":{"tax":"0.5"},"items":[{"goodsId":"g","cost":2}]}]`)
+	const goods = "goods: {from: lines, by: [goods-id], sum: [cost, quantity]}\n"
+	declare := func(text string) {
+		if err := os.WriteFile(filepath.Join(p.Dir, "tallies.yaml"), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	declare(goods + "places: {by: [address]}")
+	p.catchUp(0, "--tallies", "tallies.yaml")
+	declare(goods + "shops: {by: [hour, shop], sum: [tax], timezone: UTC}")
+	p.Start("aggregator", "tallies", "tallies.yaml", "--yes", "--brokers", p.broker, "--prefix", p.prefix).Expect(0)
+	p.catchUp(0)
+
+	for topic, name := range map[string]string{"pipeline": "pipeline", "positions": "positions", "tally.goods": "tally", "tally.shops": "tally"} {
+		schema, records := topicSchema(t, name), p.Read(p.prefix+"."+topic)
+		if len(records) == 0 {
+			t.Errorf("%s is empty", topic)
+		}
+		for _, example := range schema.Examples {
+			if err := schema.Validate(example); err != nil {
+				t.Errorf("an example of %s: %v", name, err)
+			}
+		}
+		for _, record := range records {
+			if err := validate(schema, record.Value); err != nil {
+				t.Errorf("%s holds %s: %v", topic, record.Value, err)
+			}
+		}
+	}
+}
+
 func TestSchemasDescribeWhatIsStoredOfAnUpstreamTable(t *testing.T) {
 	var life lifecycle.State
 	at := lifecycle.Position{Log: []byte{1}, Changed: 1}

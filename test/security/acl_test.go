@@ -33,6 +33,13 @@ var (
 		on("topic", "Create Delete", derived),
 		on("group", "Describe", "aggregator"),
 		on("transactional_id", "Write", "shard-*"))
+	talliesRights = slices.Concat(
+		on("topic", "Describe DescribeConfigs", "*"),
+		on("topic", "Read Write", "pipeline"),
+		on("topic", "Read", "positions"),
+		on("topic", "Create Delete", "tally.*"),
+		on("group", "Describe", "aggregator"),
+		on("transactional_id", "Write", "shard-*"))
 	upgradeRights = slices.Concat(
 		on("topic", "Describe DescribeConfigs", "*"),
 		on("topic", "Read Write", "pipeline "+derived),
@@ -103,6 +110,30 @@ func TestLeastRightsWithDailyTotals(t *testing.T) {
 		p.run(resetter, 0, "aggregator", "reset", "--yes", "--daily", zone)
 	}
 	p.run(aggregator, 0, "aggregator", "--until-caught-up")
+}
+
+func TestLeastRightsToAddAndDropTallies(t *testing.T) {
+	p := newPipeline(t)
+	p.makeTopics()
+	aggregator := p.userWith(aggregatorRights, on("topic", "Read Write DescribeConfigs", "tally.*"))
+	p.tally(p.userWith(producerRights), aggregator, p.userWith(consumerRights))
+
+	operator := p.userWith(talliesRights)
+	p.write("places.yaml", "places: {by: [address], sum: [total]}")
+	p.refused(p.userWith(observerRights), []string{p.prefix + ".tally.places", "ACL"}, "aggregator", "tallies", "places.yaml")
+	p.run(operator, 0, "aggregator", "tallies", "places.yaml")
+	p.run(aggregator, 0, "aggregator", "--until-caught-up")
+
+	reader := p.client(p.userWith(on("topic", "Describe DescribeConfigs", "*"), on("topic", "Read", "pipeline tally.places")))
+	_, rows, err := reader.ReadTally(t.Context(), "places")
+	if must(t, err); len(rows) != 1 || rows[0].Sums["total"].String() != "10.35" {
+		t.Errorf("pkg/stream read %v", rows)
+	}
+
+	p.write("yearly.yaml", "yearly: {by: [year], timezone: UTC}")
+	p.run(operator, 0, "aggregator", "tallies", "yearly.yaml", "--yes")
+	p.run(aggregator, 0, "aggregator", "--until-caught-up")
+	p.run(p.userWith(observerRights), 0, "aggregator", "verify")
 }
 
 func TestAMissingRightIsNamed(t *testing.T) {
