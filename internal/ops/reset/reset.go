@@ -166,11 +166,8 @@ func (r *reset) readOld(ctx context.Context) (derived []string, err error) {
 	}
 	r.features = r.old.With(r.Options.Options)
 	r.features.Restored = r.From != nil
-	if err := r.CheckVet(ctx, before, &r.features); err != nil {
-		return nil, err
-	}
 	if r.names, err = before.With(r.features); err != nil {
-		return nil, err
+		return nil, cmp.Or(r.CheckVet(ctx, before, &r.features), err) // the first can name the line of a tally
 	}
 	// After a reset that was cut short, only the topic ids still name the results that it was to take away.
 	// An input, of this source or of an earlier one, is never among them.
@@ -220,6 +217,9 @@ func (r *reset) checkLosses(ctx context.Context, s *pipeline.Settings, topics ma
 func (r *reset) successor(ctx context.Context, topics map[string]kafka.Topic) (*pipeline.Settings, error) {
 	next, orders := *r.old, topics[r.old.Orders]
 	next.Features = r.features
+	if err := r.CheckVet(ctx, r.names, &next.Features); err != nil {
+		return nil, err
+	}
 	next.Shards = cmp.Or(r.Partitions, r.old.Shards, topics[r.names.State()].Partitions, orders.Partitions, pipeline.DefaultPartitions)
 	r.WarnOfOneShard(next.Shards, orders)
 	if r.old.Ready || r.old.Rebuild == nil {
