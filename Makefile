@@ -113,7 +113,8 @@ test-alerts: ## Test the Prometheus alert rules (needs promtool)
 CHAOS_PASSES ?= 5
 CHAOS := GOFLAGS="$$GOFLAGS -tags=failpoints" go test -count=1 -v -timeout 90m $(TESTFLAGS) ./test/chaos
 
-chaos: kafka-libs ## Run seeded faults of every kind on Apache Kafka (Linux)
+chaos: kafka-libs ## Run seeded faults of every kind, simulated and on Apache Kafka (Linux)
+	SIMULATED_FAULTS=100000 go test -count=1 -timeout 30m -run Simulated ./internal/tally
 	CHAOS_PASSES=$(CHAOS_PASSES) $(CHAOS)
 
 chaos-short: kafka-libs ## Run a sample of those faults

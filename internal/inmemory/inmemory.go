@@ -30,13 +30,17 @@ func (s State) Scan(table tally.TableID, from []byte, visit func(key, value []by
 // Apply stores what a step has written.
 func (s State) Apply(changes *tally.Changes) {
 	for table, write := range changes.Writes() {
-		if s[table.ID] == nil {
-			s[table.ID] = map[string][]byte{}
-		}
-		key := string(write.Key[len(table.Prefix):])
-		if delete(s[table.ID], key); write.Value != nil {
-			s[table.ID][key] = bytes.Clone(write.Value)
-		}
+		s.Set(table.ID, write.Key[len(table.Prefix):], write.Value)
+	}
+}
+
+// Set stores a copy of a value, or deletes the key if that is nil.
+func (s State) Set(table tally.TableID, key, value []byte) {
+	if s[table] == nil {
+		s[table] = map[string][]byte{}
+	}
+	if delete(s[table], string(key)); value != nil {
+		s[table][string(key)] = bytes.Clone(value)
 	}
 }
 

@@ -35,7 +35,7 @@ type Pipeline struct {
 
 	TombstoneLives
 
-	settings *Settings
+	settings Settings
 	topics   map[string]kafka.Topic
 }
 
@@ -98,7 +98,7 @@ func OpenInAnyFormat(ctx context.Context, client *kafka.Client, names Names) (*P
 	if !current.Ready {
 		return nil, Brokenf("a reset of pipeline %s has begun and not finished: wait for it, or run `aggregator reset --yes` again", names.Prefix)
 	}
-	p := &Pipeline{Client: client, Names: names, ID: current.ID, Shards: current.Shards, Features: current.Features, Tables: names.tables, settings: current}
+	p := &Pipeline{Client: client, Names: names, ID: current.ID, Shards: current.Shards, Features: current.Features, Tables: names.tables, settings: *current}
 	topics, err := p.CheckTopics(ctx)
 	if err != nil {
 		return nil, err

@@ -258,6 +258,10 @@ func (m *model) results() oracle.Results {
 	if digest != 0 {
 		m.t.Fatal("the steps' digests do not add up to the state's")
 	}
+	return m.stored()
+}
+
+func (m *model) stored() oracle.Results {
 	return oracle.Results{
 		MaxCosts: rowsOf[oracle.MaxCost](m, tally.MaxCost), Totals: rowsOf[oracle.Total](m, tally.AddressTotals), Days: rowsOf[oracle.Day](m, tally.DailyTotals),
 	}

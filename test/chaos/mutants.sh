@@ -31,12 +31,18 @@ by_faults() { CHAOS_ONLY=$4 mutant "$1" "$2" "$3" 'WRONG|own records are damaged
 by_test() { mutant "$1" "$2" "$3" "^--- FAIL: $5" -run "^$5\$" "./$4"; }
 by_lost_tails() { by_test "$@" test/integration TestALogThatLosesItsTail; }
 
+by_simulation() { SIMULATED_FAULTS=20000 mutant "$1 (simulated)" "$2" "$3" 'WRONG|own records are damaged' -run Simulated ./internal/tally; }
+
+by_simulation "the barrier's hops for lookups" internal/pipeline/barrier.go 's/return 3 + 2\*depth/return 3/'
+by_simulation "the barrier's wait for fills" internal/pipeline/barrier.go 's/b.Fills(c) || //'
+by_simulation "the check of a late answer's key" internal/tally/lookup.go 's/place, asked := find(o.parts, answer); asked/held, place := o.section(answer.Section); len(held) > 0/'
+
 by_faults "fencing" internal/aggregator/shard.go \
 	's/s.pipeline.TransactionalID(s.number))/s.pipeline.TransactionalID(s.number)+fmt.Sprint(time.Now().UnixNano()))/' 'Zombie: frozen at commit-folded'
 by_faults "the abort filter" internal/kafka/cursor.go 's/&& c.aborting\[batch.ProducerID\]:/\&\& false:/' 'SIGKILL at a random time'
 by_faults "the stored positions" internal/aggregator/restore.go 's/var replayed int64/checkpoint.Positions = nil; &/' 'SIGKILL of every'
 
-mutant "the barrier's wait for fan-outs" internal/pipeline/barrier.go 's/for b.checkpoints\[shard\].FansOut() {/for b.checkpoints[shard].FansOut() \&\& false {/' \
+mutant "the barrier's wait for fan-outs" internal/pipeline/barrier.go 's/checkpoint.FansOut() && !b.OnlyForwards/false/' \
 	WRONG -run 'TestOneNode/quiet' ./test/chaos
 
 mutant "the fill's cursor" internal/tally/fill.go 's/return !t.Filling || bytes.Compare(id, t.From) < 0/return !t.Filling || t.From != nil/' \
@@ -49,7 +55,7 @@ by_lost_tails "the checkpoint's digest" internal/aggregator/restore.go 's/\*chec
 by_test "the shuffle's receipts" internal/tally/relay.go '/f.forward(int32(home), nil, AppendReceipt/d' internal/tally TestLostOrRepeatedForwardsAreNoticed
 by_lost_tails "the check after an election" internal/aggregator/shard.go 's/(written...) == elections {/(written...) >= elections {/'
 by_lost_tails "the check of a manifest's offsets" internal/results/files/write.go 's/\[p.Index\] <= end)/[p.Index] <= end+1<<40)/'
-by_test "the check of a writer's generation" internal/results/view/view.go 's/v.pipeline.CheckCurrent(ctx); err != nil/error(nil); err != nil/; s/^\treturn v.pipeline.Client.Offsets(ctx, kafka.HighWatermark, v.partitions())/\treturn nil, nil/' \
+by_test "the check of a writer's generation" internal/results/view/view.go 's/p.CheckCurrent(ctx); err != nil/error(nil); err != nil/; s/^\treturn p.Client.Offsets(ctx, kafka.HighWatermark, v.partitions(p))/\treturn nil, nil/' \
 	test/integration TestAnAggregatorFrozenAcrossAResetLeavesTheNewFilesAlone
 by_test "the view's check for missed tombstones" internal/follow/gaps.go 's/case f.caughtUp && .*:/default:/' \
 	test/integration TestAViewThatMissedTombstonesKeepsNoErasedOrder
