@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"time"
 
 	"github.com/ordertally/ordertally/internal/cli"
 	"github.com/ordertally/ordertally/internal/cli/aggregating"
@@ -63,15 +65,26 @@ type fromFlag struct {
 }
 
 type backupCommand struct {
-	Path string `arg:"" name:"file" help:"The file to write, or to replace once the new one is whole."`
+	Path  string `arg:"" name:"file" help:"The file to write. If it exists, it must be a backup of this pipeline."`
+	Keep  int    `env:"-" default:"1" placeholder:"N" help:"Keep that many backups, the older ones as FILE.1, FILE.2 and so on (default: 1)."`
+	Force bool   `env:"-" help:"Go on though the file is from before a reset, and may hold orders that the pipeline has lost."`
+}
+
+// Validate is called by kong.
+func (b *backupCommand) Validate() error {
+	if b.Keep < 1 {
+		return errors.New("--keep must be at least 1")
+	}
+	return nil
 }
 
 func (b *backupCommand) Run(ctx context.Context, shared *commands, log *slog.Logger) error {
 	return shared.open(ctx, func(p *pipeline.Pipeline) error {
 		progress := report.NewProgress()
-		saved, err := backup.Write(ctx, p, b.Path, progress.Show, log)
+		saved, err := backup.Write(ctx, p, b.Path, backup.Options{Keep: b.Keep, Force: b.Force, Progress: progress.Show}, log)
 		if progress.Clear(); err == nil {
-			fmt.Printf("%s holds %d orders and remembered deletes. It needs only the input from now on.\n", b.Path, saved.Orders)
+			fmt.Printf("%s holds %d orders and remembered deletes. It needs only the input from %s on.\n",
+				b.Path, saved.Orders, saved.Time.Format(time.RFC3339))
 		}
 		return err
 	})

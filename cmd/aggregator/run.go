@@ -78,6 +78,7 @@ func (r *runCommand) withAggregator(ctx context.Context, shared *commands, log *
 	} else if err != nil {
 		return err
 	}
+	p.WarnOfTopics(ctx, shape.Retention, log)
 	options := r.Flags.Options(r.State, log)
 	options.View, options.IndexOrders, options.Registry = r.HTTP != "", r.IndexOrders, upstream.Registry
 	a, err := aggregator.New(p, options)

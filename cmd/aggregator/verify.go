@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/ordertally/ordertally/internal/cell"
 	"github.com/ordertally/ordertally/internal/cli/aggregating"
 	"github.com/ordertally/ordertally/internal/cli/reading"
 	"github.com/ordertally/ordertally/internal/cli/report"
@@ -26,10 +28,12 @@ type verifyCommand struct {
 	Out string `env:"-" placeholder:"DIR" help:"Also compare the result files in that folder with the result topics."`
 	fromFlag
 	aggregating.SourceFlags
-	Against bool                 `env:"-" help:"Compare the pipeline's orders with those of the files, which are read as ingest reads them."`
-	Mapping reading.MappingFlags `embed:"" group:"Reading files:"`
-	Files   reading.MappingFiles `embed:"" group:"Reading files:"`
-	Paths   []string             `arg:"" optional:"" name:"file" help:"The source system's exports, with --against."`
+	Against  bool                 `env:"-" help:"Compare the pipeline's orders with those of the files, which are read as ingest reads them."`
+	FirstDay string               `env:"-" placeholder:"DAY" help:"With --against: the export begins with that day, such as 2020-02-01, so it may lack earlier orders."`
+	LastDay  string               `env:"-" placeholder:"DAY" help:"With --against: the export ends with that day, so it may lack later orders."`
+	Mapping  reading.MappingFlags `embed:"" group:"Reading files:"`
+	Files    reading.MappingFiles `embed:"" group:"Reading files:"`
+	Paths    []string             `arg:"" optional:"" name:"file" help:"The source system's exports, with --against."`
 }
 
 // Validate is called by kong.
@@ -37,7 +41,42 @@ func (v *verifyCommand) Validate() error {
 	if v.Against != (len(v.Paths) > 0) || v.Against && (v.Out != "" || v.Mapping.Delete) {
 		return errors.New("--against needs files, files need --against, and it goes with neither --out nor --delete")
 	}
-	return nil
+	if !v.Against && v.FirstDay+v.LastDay != "" {
+		return errors.New("--first-day and --last-day need --against")
+	}
+	_, err := v.period(time.UTC)
+	return err
+}
+
+// period returns the time from the start of --first-day to the end of --last-day.
+func (v *verifyCommand) period(zone *time.Location) (period orders.Period, err error) {
+	if v.FirstDay != "" {
+		if period.Start, err = startOfDay(v.FirstDay, 0, zone); err != nil {
+			return period, fmt.Errorf("--first-day: %w", err)
+		}
+	}
+	if v.LastDay != "" {
+		if period.End, err = startOfDay(v.LastDay, 1, zone); err != nil {
+			return period, fmt.Errorf("--last-day: %w", err)
+		} else if v.FirstDay > v.LastDay {
+			return period, fmt.Errorf("--first-day %s is after --last-day %s", v.FirstDay, v.LastDay)
+		}
+	}
+	return period, nil
+}
+
+// startOfDay returns the first moment of the day that is some days after the one written.
+func startOfDay(text string, later int, zone *time.Location) (time.Time, error) {
+	day, err := time.Parse(time.DateOnly, text)
+	if err != nil {
+		return day, fmt.Errorf("%q is not a day such as 2020-02-01", text)
+	}
+	day = day.AddDate(0, 0, later)
+	start := time.Date(day.Year(), day.Month(), day.Day(), 0, 0, 0, 0, zone)
+	if start.Day() != day.Day() { // the clocks skip this midnight
+		_, start = start.ZoneBounds()
+	}
+	return start, nil
 }
 
 func (v *verifyCommand) Run(ctx context.Context, shared *commands, log *slog.Logger) error {
@@ -79,8 +118,16 @@ func (v *verifyCommand) reconcile(ctx context.Context, p *pipeline.Pipeline, pro
 		return err
 	}
 	defer job.Close()
+	zone, err := cell.Zone(cmp.Or(p.Daily, v.Mapping.Timezone, "UTC"))
+	if err != nil {
+		return err
+	}
+	period, err := v.period(zone)
+	if err != nil {
+		return err
+	}
 	var read ingest.Summary
-	found, err := orders.Reconcile(ctx, p, progress.Show, func(add func(*order.Order)) (err error) {
+	found, err := orders.Reconcile(ctx, p, period, progress.Show, func(add func(*order.Order)) (err error) {
 		read, err = job.Rehearse(func(row *mapping.Row) {
 			for i := range row.Orders {
 				add(&row.Orders[i])
@@ -92,7 +139,11 @@ func (v *verifyCommand) reconcile(ctx context.Context, p *pipeline.Pipeline, pro
 		return err
 	}
 	if report.Reconciliation(os.Stdout, found); found.Faults > 0 {
-		return fmt.Errorf("%d orders are missing, extra or different", found.Faults)
+		var advice string
+		if len(found.Examples[orders.Extra]) > 0 && period == (orders.Period{}) {
+			advice = ": if the export is of a period, name it with --first-day and --last-day"
+		}
+		return fmt.Errorf("%d orders are missing, extra or different%s", found.Faults, advice)
 	}
 	return reading.Summary{Summary: read}.Verdict()
 }

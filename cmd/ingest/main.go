@@ -45,7 +45,7 @@ func (f *filesCommand) Run(ctx context.Context, shared *commands, log *slog.Logg
 	if err != nil {
 		return err
 	}
-	publisher.Inputs().WarnOfRetention(ctx, client, shared.Options().Retention, log)
+	publisher.Inputs().WarnOfSettings(ctx, client, shared.Options().Retention, log)
 	summary, err := job.Publish(ctx, publisher)
 	if err != nil {
 		return err

@@ -43,7 +43,7 @@ func (s *serveCommand) Run(ctx context.Context, shared *commands, log *slog.Logg
 	if err != nil {
 		return err
 	}
-	publisher.Inputs().WarnOfRetention(ctx, client, shared.Options().Retention, log)
+	publisher.Inputs().WarnOfSettings(ctx, client, shared.Options().Retention, log)
 	mux, registry := http.NewServeMux(), prometheus.NewRegistry()
 	httpingest.Register(mux, publisher, registry, log)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))

@@ -29,7 +29,7 @@ spec:
           containers:
             - name: backup
               image: ordertally
-              command: [aggregator, backup, /backups/ordertally.backup]
+              command: [aggregator, backup, --keep=7, /backups/ordertally.backup]
               envFrom:
                 - configMapRef: {name: ordertally}
               env:

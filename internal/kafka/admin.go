@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"math"
+	"strconv"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -64,6 +65,9 @@ func (s TopicSpec) request() kmsg.CreateTopicsRequestTopic {
 	return topic
 }
 
+// ReplicationFactor is where ValidateTopic tells, among the settings, how many replicas the topic would have.
+const ReplicationFactor = "replication.factor"
+
 // ValidateTopic asks whether the topic could be created, and returns the settings that it would have. A broker may
 // leave some out, and leaves out all for a user without DescribeConfigs.
 func (c *Client) ValidateTopic(ctx context.Context, spec TopicSpec) (settings map[string]string, err error) {
@@ -84,6 +88,9 @@ func (c *Client) createTopic(ctx context.Context, spec TopicSpec, validateOnly b
 	settings := map[string]string{}
 	for _, t := range response.Topics {
 		err = worse(err, refusal(t.ErrorCode, t.ErrorMessage, "create topic", t.Topic))
+		if t.ReplicationFactor > 0 {
+			settings[ReplicationFactor] = strconv.Itoa(int(t.ReplicationFactor))
+		}
 		for _, config := range t.Configs {
 			if config.Value != nil {
 				settings[config.Name] = *config.Value

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,14 +34,12 @@ func NewPlan(names Names, topic string, partitions int32, options TopicOptions) 
 // Negotiate returns the spec that the cluster accepts: the topic's own settings and those that the broker's defaults
 // do not meet, less what is refused and can be done without.
 func (p Plan) Negotiate(ctx context.Context, try Attempt) (kafka.TopicSpec, error) {
-	bare := p.with(p.Settings)
-	for _, r := range p.rules {
-		delete(bare.Settings, r.setting)
-	}
+	bare := p.withReplicas(int64(p.Replication)).bare()
 	defaults, err := try(ctx, bare)
 	if err != nil && !RefusedShape(err) { // a policy may insist on a setting; the defaults then stay unknown
 		return bare, err
 	}
+	p = p.withReplicas(cmp.Or(int64(p.Replication), number(defaults[kafka.ReplicationFactor])))
 	must, may := p.split(defaults)
 	spec := p.with(must, may)
 	if _, err := try(ctx, spec); !RefusedShape(err) {
@@ -59,6 +58,28 @@ func (p Plan) Negotiate(ctx context.Context, try Attempt) (kafka.TopicSpec, erro
 		}
 	}
 	return spec, nil
+}
+
+// bare returns the spec without the settings that have a rule, so that the cluster tells its defaults for them.
+func (p Plan) bare() kafka.TopicSpec {
+	spec := p.with(p.Settings)
+	for _, r := range p.rules {
+		delete(spec.Settings, r.setting)
+	}
+	return spec
+}
+
+// withReplicas returns the plan for that many replicas, or for an unknown number if it is not positive.
+func (p Plan) withReplicas(replicas int64) Plan {
+	if replicas > 0 && number(p.Settings[minInSync]) > replicas { // the topic that it replaces had more, and this one could take no write
+		p.Settings = maps.Clone(p.Settings)
+		delete(p.Settings, minInSync)
+	}
+	if replicas >= safeInSync {
+		met := func(v string) bool { return number(v) >= safeInSync }
+		p.rules = append(slices.Clip(p.rules), rule{setting: minInSync, value: fmt.Sprint(safeInSync), weight: preferred, met: met})
+	}
+	return p
 }
 
 // split returns the settings to ask for: those that the topic must have, and those that it may go without.
@@ -93,7 +114,9 @@ func (p Plan) split(defaults map[string]string) (must, may map[string]string) {
 }
 
 // Unvalidated returns the spec to try when the cluster cannot be asked first.
-func (p Plan) Unvalidated() kafka.TopicSpec { return p.with(p.split(nil)) }
+func (p Plan) Unvalidated() kafka.TopicSpec {
+	return p.with(p.withReplicas(int64(p.Replication)).split(nil))
+}
 
 func (p Plan) with(settings ...map[string]string) kafka.TopicSpec {
 	spec := p.TopicSpec

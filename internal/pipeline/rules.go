@@ -12,7 +12,11 @@ import (
 const (
 	maxMessageBytes  = "max.message.bytes"
 	maxCompactionLag = "max.compaction.lag.ms"
+	minInSync        = "min.insync.replicas"
 )
+
+// safeInSync is how many replicas must have a write for it to survive the loss of a broker.
+const safeInSync = 2
 
 // ErasureLag is the longest that a new derived topic keeps a segment open, and leaves a record uncompacted.
 const ErasureLag = 24 * time.Hour

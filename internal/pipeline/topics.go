@@ -38,7 +38,8 @@ type Inputs struct {
 	// Foreign says which inputs have a source. The product never writes to those.
 	Foreign Source
 
-	admission tally.Admission
+	admission  tally.Admission
+	usualNames []string // of the orders and the items, unless they are adopted
 }
 
 // All returns the input topics, in the order of Names.Inputs.
@@ -46,6 +47,7 @@ func (in Inputs) All() []kafka.Topic { return append([]kafka.Topic{in.Orders, in
 
 func inputsAmong(names Names, topics map[string]kafka.Topic) Inputs {
 	in := Inputs{Orders: topics[names.OrdersTopic()], Items: topics[names.ItemsTopic()], DeadLetters: topics[names.DeadLetters()]}
+	in.usualNames = Names{Prefix: names.Prefix}.Inputs()
 	for _, name := range names.Inputs()[2:] {
 		in.Joined = append(in.Joined, topics[name])
 	}

@@ -134,3 +134,29 @@ func TestNewPartitionsAreUsedAfterARefresh(t *testing.T) {
 		t.Errorf("the partitions end at %v", ends)
 	}
 }
+
+func TestAnAdoptedTopicIsWrittenToOnlyByName(t *testing.T) {
+	own, _, w := start(t)
+	told := pipeline.Names{Prefix: "q", Orders: "p.orders"}
+	if _, err := pipeline.Ensure(t.Context(), own.client, told, pipeline.Options{}); err != nil {
+		t.Fatal(err)
+	}
+	for _, names := range []pipeline.Names{{Prefix: "q"}, told} {
+		p, err := New(t.Context(), own.client, names, pipeline.TopicOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, err := range []error{Deletes.Publish(t.Context(), p.NewWriter, []string{"1"}), Orders.Publish(t.Context(), p.NewWriter, versions("", 1, 1))} {
+			if refused := err != nil && strings.Contains(err.Error(), "--orders-topic"); refused != (names.Orders == "") {
+				t.Errorf("with %+v: %v", names, err)
+			}
+		}
+	}
+	var written int64
+	for _, end := range w.Ends("p.orders") {
+		written += end
+	}
+	if written != 2 {
+		t.Errorf("the topic has %d records, want the 2 of the writer that was told its name", written)
+	}
+}

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -14,13 +15,6 @@ import (
 
 // batchBytes is the size, before compression, at which a batch is sent.
 const batchBytes = 2 << 20
-
-// ForeignError says that nothing was written to a topic, because it has a source.
-type ForeignError struct{ Topic string }
-
-func (e *ForeignError) Error() string {
-	return "topic " + e.Topic + " has a --source, so it is another system's and ordertally never writes to it: make the change in that system"
-}
 
 type batch struct {
 	outbox  kafka.Outbox
@@ -43,6 +37,8 @@ type Writer struct {
 	lane      *lane
 	inputs    pipeline.Inputs
 
+	foreignOrders, foreignItems error // nil if the topic may be written to
+
 	orders, items    []*kafka.Log // the filling batch's logs by partition, looked up on first use
 	filling, sending *batch
 	sent             chan error // nil unless a batch is being sent
@@ -64,14 +60,15 @@ func (p *Publisher) NewWriter(ctx context.Context) (*Writer, error) {
 		w.Close()
 		return nil, err
 	}
+	w.foreignOrders, w.foreignItems = p.Foreign(w.inputs)
 	w.orders, w.items = make([]*kafka.Log, w.inputs.Orders.Partitions), make([]*kafka.Log, w.inputs.Items.Partitions)
 	return w, nil
 }
 
 // Order adds an order.
 func (w *Writer) Order(ctx context.Context, o order.Order) error {
-	if w.inputs.Foreign.Orders {
-		return &ForeignError{w.inputs.Orders.Name}
+	if w.foreignOrders != nil {
+		return w.foreignOrders
 	}
 	w.lane.scratch = o.AppendJSON(append(w.lane.scratch[:0], o.ID...))
 	w.add(w.inputs.Orders, w.orders, w.lane.scratch[:len(o.ID)], w.lane.scratch[len(o.ID):])
@@ -81,8 +78,8 @@ func (w *Writer) Order(ctx context.Context, o order.Order) error {
 
 // Item adds an item.
 func (w *Writer) Item(ctx context.Context, it order.Item) error {
-	if w.inputs.Foreign.Items {
-		return &ForeignError{w.inputs.Items.Name}
+	if w.foreignItems != nil {
+		return w.foreignItems
 	}
 	w.lane.scratch = it.AppendJSON(append(w.lane.scratch[:0], it.OrderID...))
 	w.add(w.inputs.Items, w.items, w.lane.scratch[:len(it.OrderID)], w.lane.scratch[len(it.OrderID):])
@@ -90,14 +87,7 @@ func (w *Writer) Item(ctx context.Context, it order.Item) error {
 	return w.sendIfFull(ctx)
 }
 
-func (w *Writer) ownsBoth() error {
-	if w.inputs.Foreign.Orders {
-		return &ForeignError{w.inputs.Orders.Name}
-	} else if w.inputs.Foreign.Items {
-		return &ForeignError{w.inputs.Items.Name}
-	}
-	return nil
-}
+func (w *Writer) ownsBoth() error { return cmp.Or(w.foreignOrders, w.foreignItems) }
 
 // deleteAt adds a delete with a time for an order and for its items. A tombstone has no room for one, so they are values.
 func (w *Writer) deleteAt(ctx context.Context, d TimedDelete) error {

@@ -97,6 +97,32 @@ func TestInputLostToRetentionIsNeverSkipped(t *testing.T) {
 	p.catchUp().Expect(exitDone)
 }
 
+func TestInputThatExpiredBeforeTheFirstStartIsRefusedOrStaysKnown(t *testing.T) {
+	t.Parallel()
+	p := newPipeline(t)
+	p.createInputs(1)
+	p.Producer().Send(p.orders, orderMessages([]oracle.Order{{ID: "gone", Total: "10", Address: "a"}}))
+	p.sendOrders(p.Producer(), oracle.Order{ID: "left", Total: "1", Address: "a"})
+	p.expireOrders(1)
+	expectContains(t, "the refusal", p.catchUp().Expect(exitFailed).Stderr(), p.orders+" has expired", "--accept-expired")
+	p.catchUp("--accept-expired").Expect(exitDone)
+	p.expectResults()
+	expectWarning := func(warning string) {
+		t.Helper()
+		expectContains(t, "the status", p.start("aggregator", "status").Expect(exitDone).Stdout(), warning)
+	}
+	expectWarning("count only what was sent from")
+
+	// A backup passes the warning on to another pipeline, and a gap after the backup adds one.
+	p.start("aggregator", "backup", "saved").Expect(exitDone)
+	p.sendOrders(p.Producer(), oracle.Order{ID: "unread", Total: "1", Address: "a"})
+	p.expireOrders(3)
+	p.prefix += "-b"
+	p.start("aggregator", "reset", "--yes", "--from", "saved", "--force").Expect(exitDone)
+	expectWarning("count only what was sent from")
+	expectWarning("orders sent after it may be missing")
+}
+
 func TestInputLostDuringAResetIsNeverSkipped(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ loss, from string }{{"are gone", ""}, {"was deleted", ""}, {"are gone", "saved"}, {"was deleted", "saved"}} {

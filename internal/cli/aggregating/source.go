@@ -37,7 +37,7 @@ type SourceFlags struct {
 // LifecycleFlags holds the flags that answer for what has happened to an upstream table. None has a variable: an answer
 // is for one occasion.
 type LifecycleFlags struct {
-	AcceptExpired  bool     `group:"Upstream topics:" env:"-" help:"Create or reset the pipeline though the start of a table's topic has expired, and count what is left."`
+	AcceptExpired  bool     `group:"Upstream topics:" env:"-" help:"Create or reset the pipeline though the start of an input topic has expired, and count what is left."`
 	AcceptSnapshot []string `group:"Upstream topics:" env:"-" placeholder:"ID" help:"Delete the rows that this snapshot leaves out, though they are most of the table. The aggregator names the id when it stops."`
 	IgnoreSnapshot []string `group:"Upstream topics:" env:"-" placeholder:"ID" help:"Keep the rows that this snapshot leaves out."`
 }
@@ -120,7 +120,7 @@ func (u Upstream) Rules(names pipeline.Names) (source.Rules, error) {
 }
 
 // Options adds the source to a pipeline's options. Before a pipeline is created or reset, a new source is tried on a
-// sample, and each table's topic must still hold the whole table.
+// sample, and no input may have lost its start.
 func (u Upstream) Options(options pipeline.Options, client *kafka.Client, log *slog.Logger) pipeline.Options {
 	options.Source, options.Registry, options.Snapshots, options.Log = u.setting, u.Registry.URL, u.answers(), log
 	options.Vet = func(ctx context.Context, names pipeline.Names, features *pipeline.Features) error {
@@ -129,7 +129,7 @@ func (u Upstream) Options(options pipeline.Options, client *kafka.Client, log *s
 			rules.Spec = u.Spec // the file's own lines go in the errors
 			err = inspect.Vet(ctx, client, names, rules, u.OwnBroker, log)
 		}
-		if err == nil && !u.FromBackup && rules.Spec != nil {
+		if err == nil && !u.FromBackup {
 			features.Since, err = expiry.Check(ctx, client, rules, u.AcceptExpired)
 		}
 		return err

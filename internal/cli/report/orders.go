@@ -59,7 +59,7 @@ func appendOrder(dst []byte, c *tally.Current) []byte {
 func Reconciliation(w io.Writer, r *orders.Reconciliation) {
 	titles := [...]string{
 		orders.Exported: "In the export", orders.Missing: "Missing from the pipeline", orders.Extra: "Extra in the pipeline",
-		orders.Different: "Different", orders.Outside: "Before or after the export", orders.Held: "In the pipeline",
+		orders.Different: "Different", orders.Outside: "Outside the period", orders.Held: "In the pipeline",
 	}
 	for group, examples := range r.Examples {
 		for _, example := range examples {

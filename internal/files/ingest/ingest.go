@@ -170,10 +170,11 @@ func (j *Job) Rehearse(visit func(*mapping.Row)) (Summary, error) {
 // letters.
 func (j *Job) Publish(ctx context.Context, publisher *publish.Publisher) (Summary, error) {
 	inputs := publisher.Inputs()
-	if orders, items := j.batch.Yields(); orders && inputs.Foreign.Orders {
-		return Summary{}, &publish.ForeignError{Topic: inputs.Orders.Name}
-	} else if items && inputs.Foreign.Items {
-		return Summary{}, &publish.ForeignError{Topic: inputs.Items.Name}
+	foreignOrders, foreignItems := publisher.Foreign(inputs)
+	if orders, items := j.batch.Yields(); orders && foreignOrders != nil {
+		return Summary{}, foreignOrders
+	} else if items && foreignItems != nil {
+		return Summary{}, foreignItems
 	}
 	if err := j.batch.ExpectDaysIn(inputs.DayZone); err != nil {
 		return Summary{}, fmt.Errorf("the pipeline's --daily: %w", err)

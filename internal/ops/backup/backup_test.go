@@ -97,7 +97,7 @@ func (s *shop) nextRows(n int) (messages []witness.Message) {
 func (s *shop) save() (path string) {
 	s.t.Helper()
 	path = filepath.Join(s.t.TempDir(), "shop.backup")
-	_, err := backup.Write(s.Context, s.Pipeline, path, nil, rig.Log)
+	_, err := backup.Write(s.Context, s.Pipeline, path, backup.Options{}, rig.Log)
 	must(s.t, err)
 	return path
 }

@@ -3,6 +3,7 @@ package backup
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -39,6 +40,7 @@ type File struct {
 	Origin
 	Currencies []string // the first few that its orders name
 
+	orders   int64 // with the remembered deletes and the joined rows
 	file     *os.File
 	progress pipeline.Progress
 }
@@ -54,7 +56,12 @@ func Open(ctx context.Context, path string, progress pipeline.Progress) (*File, 
 	}
 	f, undated := &File{file: file, progress: progress}, false
 	var row tally.Row
+	var last []byte
 	err = f.read(ctx, stageChecked, func(key, message []byte) error {
+		if !bytes.Equal(key, last) { // an order's messages follow each other
+			f.orders++
+			last = append(last[:0], key...)
+		}
 		undated = undated || migrate.Undated(message)
 		if _, err := f.decode(&row, key, message); err != nil {
 			return err

@@ -11,7 +11,9 @@ import (
 
 // Origin says which pipeline a backup is of, and where its input goes on.
 type Origin struct {
-	Time     time.Time                `json:"time"`
+	Time     time.Time                `json:"time"`             // when the backup began
+	Prefix   string                   `json:"prefix,omitempty"` // blank in a backup of version 1
+	ID       string                   `json:"id,omitempty"`     // the generation's; likewise
 	Shards   int32                    `json:"shards"`
 	Orders   string                   `json:"orders"`
 	Items    string                   `json:"items"`
@@ -27,10 +29,11 @@ type Origin struct {
 }
 
 // originAt describes a pipeline as it stands at some checkpoints.
-func originAt(p *pipeline.Pipeline, checkpoints []pipeline.Checkpoint, inputs []kafka.Topic) Origin {
+func originAt(p *pipeline.Pipeline, began time.Time, checkpoints []pipeline.Checkpoint, inputs []kafka.Topic) Origin {
 	sum := pipeline.Sum(checkpoints)
 	o := Origin{
-		Time: time.Now().UTC().Round(time.Second), Shards: p.Shards, Features: p.Features, Orders: p.Orders.Name, Items: p.Items.Name,
+		Time: began.UTC().Truncate(time.Second), Prefix: p.Names.Prefix, ID: p.ID,
+		Shards: p.Shards, Features: p.Features, Orders: p.Orders.Name, Items: p.Items.Name,
 		TopicIDs: map[string]kafka.TopicID{}, CaughtUp: checkpoints[0].CaughtUp, Flaws: sum.Flaws,
 		Lifecycle: lifecycle.Merge(pipeline.Lifecycles(checkpoints)),
 	}

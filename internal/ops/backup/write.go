@@ -11,9 +11,9 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
+	"time"
 
 	"github.com/klauspost/compress/zstd"
-	"github.com/natefinch/atomic"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ordertally/ordertally/internal/failpoint"
@@ -31,18 +31,33 @@ type Summary struct {
 	Orders int64 // with the remembered deletes
 }
 
-// Write saves a pipeline while it runs. The file appears whole or not at all.
-func Write(ctx context.Context, p *pipeline.Pipeline, path string, progress pipeline.Progress, log *slog.Logger) (Summary, error) {
+// Options says how a backup is written.
+type Options struct {
+	Keep     int  // how many backups there are at most, with the new one; 0 stands for 1
+	Force    bool // let it follow a backup that may hold orders which the pipeline has lost
+	Progress pipeline.Progress
+}
+
+// Write saves a pipeline while it runs, with all that its input holds now. The file appears whole or not at all.
+func Write(ctx context.Context, p *pipeline.Pipeline, path string, options Options, log *slog.Logger) (Summary, error) {
+	kept := series{path: path, Options: options}
+	previous, err := kept.check(ctx, p)
+	if err != nil {
+		return Summary{}, err
+	}
 	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".unfinished-")
 	if err != nil {
 		return Summary{}, err
 	}
 	defer func() { _ = os.Remove(temp.Name()) }() // it is gone if all went well
-	summary, err := save(ctx, p, temp, progress, log)
+	summary, err := save(ctx, p, temp, options.Progress, log)
 	if err = errors.Join(err, temp.Sync(), temp.Close()); err != nil {
 		return Summary{}, err
 	}
-	if err := atomic.ReplaceFile(temp.Name(), path); err != nil {
+	if err := kept.checkSuccessor(ctx, previous, summary.Origin, temp.Name()); err != nil {
+		return Summary{}, err
+	}
+	if err := kept.add(temp.Name()); err != nil {
 		return Summary{}, err
 	}
 	if err := summary.note(ctx, p); err != nil {
@@ -55,6 +70,7 @@ func Write(ctx context.Context, p *pipeline.Pipeline, path string, progress pipe
 // forwarded strays, which a home that was read earlier lacks. Then it goes on from the start of the backup, before which
 // every stray has arrived. Reading some records twice does no harm, since each says how its order now stands.
 func save(ctx context.Context, p *pipeline.Pipeline, file io.Writer, progress pipeline.Progress, log *slog.Logger) (Summary, error) {
+	began := time.Now()
 	from, err := drain(ctx, p, log)
 	if err != nil {
 		return Summary{}, err
@@ -99,29 +115,59 @@ func save(ctx context.Context, p *pipeline.Pipeline, file io.Writer, progress pi
 	if err != nil {
 		return Summary{}, err
 	}
-	summary.Origin, summary.Orders = originAt(p, from, inputs), pipeline.Sum(cuts).Keys[tally.Orders.Counted]
+	summary.Origin, summary.Orders = originAt(p, began, from, inputs), pipeline.Sum(cuts).Keys[tally.Orders.Counted]
 	origin, err := json.Marshal(summary.Origin)
 	return summary, errors.Join(err, write(appendPair(nil, "", origin), 0), packed.Close())
 }
 
-// drain returns checkpoints by which all that the shards had forwarded has since arrived.
+// drain returns checkpoints that are past all of the present input, and by which all that the shards had forwarded has
+// since arrived.
 func drain(ctx context.Context, p *pipeline.Pipeline, log *slog.Logger) ([]pipeline.Checkpoint, error) {
-	checkpoints, err := p.Checkpoints(ctx)
+	ends, err := p.InputEnds(ctx)
 	if err != nil {
 		return nil, err
 	}
-	members, err := p.Client.Members(ctx, p.Names.Group())
+	checkpoints, err := awaitRead(ctx, p, ends, log)
 	if err != nil {
 		return nil, err
 	}
-	ends, err := p.Client.Offsets(ctx, kafka.HighWatermark, kafka.PartitionsOf(p.Shuffle))
-	for partition, end := range ends {
-		if len(members) == 0 && p.Position(checkpoints[partition.Index], partition) < end {
-			return nil, errors.New("records are on their way between shards, and no aggregator is running: start one, or run `aggregator --until-caught-up` first")
+	if ends, err = p.Client.Offsets(ctx, kafka.HighWatermark, kafka.PartitionsOf(p.Shuffle)); err != nil {
+		return nil, err
+	}
+	if _, err := awaitRead(ctx, p, ends, log); err != nil {
+		return nil, err
+	}
+	return checkpoints, p.AwaitForwards(ctx, log)
+}
+
+// awaitRead returns checkpoints that have reached the ends. It fails as soon as no aggregator is there to read on.
+func awaitRead(ctx context.Context, p *pipeline.Pipeline, ends kafka.Offsets, log *slog.Logger) ([]pipeline.Checkpoint, error) {
+	const pause, roundsBetweenLogs = 200 * time.Millisecond, 50
+	for round := 1; ; round++ {
+		// The members come first, so that an aggregator which finishes and leaves meanwhile is no failure.
+		members, err := p.Client.Members(ctx, p.Names.Group())
+		if err != nil {
+			return nil, err
+		}
+		checkpoints, err := p.Checkpoints(ctx)
+		if err != nil {
+			return nil, err
+		}
+		var behind int64
+		for partition, end := range ends {
+			behind += max(0, end-p.Position(checkpoints[p.ShardOf(partition)], partition))
+		}
+		switch {
+		case behind == 0:
+			return checkpoints, nil
+		case len(members) == 0:
+			return nil, fmt.Errorf("the pipeline has %d offsets yet to read and no aggregator is running, so no backup was written: "+
+				"start one, or run `aggregator --until-caught-up` first", behind)
+		case round%roundsBetweenLogs == 0:
+			log.Info("the backup waits for the aggregators to catch up", "offsets", behind)
+		}
+		if err := kafka.Sleep(ctx, pause); err != nil {
+			return nil, err
 		}
 	}
-	if err == nil {
-		err = p.AwaitForwards(ctx, log)
-	}
-	return checkpoints, err
 }

@@ -1,4 +1,4 @@
-// Package expiry finds out whether a table's topic still holds the whole table, once its start has expired.
+// Package expiry finds out whether the input topics still hold all that a new generation must count.
 package expiry
 
 import (
@@ -18,8 +18,8 @@ import (
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
-// Check fails if a database's log has lost its start, and no whole snapshot or truncate follows. With accept it returns
-// instead the time from which the topics are whole. That is zero if nothing is missing.
+// Check fails if an input has lost its start, unless it is a database's log in which a whole snapshot or a truncate follows.
+// With accept it returns instead the time from which the topics are whole. That is zero if nothing is missing.
 func Check(ctx context.Context, client *kafka.Client, rules source.Rules, accept bool) (since time.Time, err error) {
 	topics, err := client.Topics(ctx, rules.Topics...)
 	if err != nil {
@@ -28,7 +28,7 @@ func Check(ctx context.Context, client *kafka.Client, rules source.Rules, accept
 	reader := source.NewReader(rules)
 	for input, name := range rules.Topics {
 		topic, exists := topics[name]
-		if !exists || !reader.IsLog(input) {
+		if !exists {
 			continue
 		}
 		s := survey{client: client, reader: reader, input: input, topic: topic, oldest: map[int32]*message{}}
@@ -36,6 +36,9 @@ func Check(ctx context.Context, client *kafka.Client, rules source.Rules, accept
 		case err != nil:
 			return since, err
 		case whole:
+		case !accept && !reader.IsLog(input):
+			return since, pipeline.Brokenf("the start of %s has expired, so the results would leave out what it held. Nothing was changed. "+
+				"Start from a backup with `aggregator reset --yes --from FILE`, or add --accept-expired to count what is left", name)
 		case !accept:
 			return since, pipeline.Brokenf("the start of %s has expired, and no whole snapshot follows it, so the results would leave out the rows that have not changed since. "+
 				"Nothing was changed. Have the connector take a new snapshot, or add --accept-expired to count what is left", name)
@@ -94,6 +97,9 @@ func (s *survey) run(ctx context.Context) (whole bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	if !s.reader.IsLog(s.input) {
+		return false, s.readOldest(ctx, starts, ends)
+	}
 	reader := s.client.NewReader()
 	defer reader.Close()
 	for _, p := range partitions {
@@ -104,6 +110,28 @@ func (s *survey) run(ctx context.Context) (whole bool, err error) {
 		return true, nil
 	}
 	return slices.ContainsFunc(s.beginnings, s.isWhole), err
+}
+
+var errFound = errors.New("the oldest record has been read")
+
+// readOldest notes when the first record that is left of each expired partition was sent.
+func (s *survey) readOldest(ctx context.Context, starts, ends kafka.Offsets) error {
+	for _, index := range s.expired {
+		partition, reader := s.topic.Partition(index), s.client.NewReader()
+		reader.Add(s.topic, index, starts[partition])
+		s.oldest[index] = &message{sent: time.Now()} // unless a record is left, and may be read: a reset needs no such right
+		err := reader.ReadTo(ctx, kafka.Offsets{partition: ends[partition]}, func(r *kafka.Record) error {
+			if r.Time().Unix() > 0 { // a record need not have a time
+				s.oldest[index].sent = r.Time()
+			}
+			return errFound
+		})
+		reader.Close()
+		if err != nil && !errors.Is(err, errFound) && !kafka.Denied(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 // readRetention reports whether the topic deletes old records at all. Compaction alone keeps each row's last version.
@@ -120,7 +148,9 @@ func (s *survey) readRetention(ctx context.Context) (deletes bool, err error) {
 	} else if s.retention = century; 0 <= millis && millis < century.Milliseconds() {
 		s.retention = time.Duration(millis) * time.Millisecond
 	}
-	return strings.Contains(settings["cleanup.policy"].Value, "delete"), err
+	policy := settings["cleanup.policy"].Value
+	onlyCompacts := strings.Contains(policy, "compact") && (!strings.Contains(policy, "delete") || s.retention == century)
+	return !onlyCompacts, err
 }
 
 func (s *survey) note(ctx context.Context, r *kafka.Record) error {

@@ -70,7 +70,7 @@ func TestAPeriodNeedsDays(t *testing.T) {
 func TestTheGroupsLeadFromTheExportToThePipeline(t *testing.T) {
 	r := tallied(t, "")
 	at := time.Date(2020, 2, 1, 0, 0, 0, 0, time.UTC)
-	found, err := Reconcile(r.Context, r.Pipeline, nil, func(add func(*order.Order)) error {
+	found, err := Reconcile(r.Context, r.Pipeline, Period{at, at.AddDate(0, 3, 0)}, nil, func(add func(*order.Order)) error {
 		add(&order.Order{ID: "1", Total: order.MustAmount("1"), Address: "a"})
 		add(&order.Order{ID: "1", Total: order.MustAmount("10.00"), Address: "a", CreatedAt: at}) // the export has no paid column
 		add(&order.Order{ID: "2", Total: order.MustAmount("4.5"), Address: "x", CreatedAt: at.AddDate(0, 2, 0)})

@@ -27,7 +27,7 @@ const (
 	Missing         // from the pipeline
 	Extra           // in the pipeline
 	Different       // their money is the pipeline's less the export's
-	Outside         // extra, but created before the export's first order or after its last, so no fault
+	Outside         // extra, but created outside the period that was named, so no fault
 	Held
 	groups
 )
@@ -49,22 +49,20 @@ type Reconciliation struct {
 type export struct {
 	orders                 int
 	address, paid, refunds bool
-	first, last            time.Time
+	period                 Period
 }
 
 func (e *export) note(o *order.Order) {
 	e.orders++
 	e.address, e.paid, e.refunds = e.address || cmp.Or(o.Address, order.NoAddress) != order.NoAddress, e.paid || !o.Paid.IsZero(), e.refunds || !o.Refund.IsZero()
-	if at := o.CreatedAt; !at.IsZero() && (e.first.IsZero() || at.Before(e.first)) {
-		e.first = at
-	}
-	if o.CreatedAt.After(e.last) {
-		e.last = o.CreatedAt
-	}
 }
 
-func (e *export) leavesOut(created time.Time) bool {
-	return !created.IsZero() && !e.first.IsZero() && (created.Before(e.first) || created.After(e.last))
+// Period is the time that an export is said to cover: from Start, and before End. A zero time leaves that side open.
+type Period struct{ Start, End time.Time }
+
+// leavesOut reports whether an order is known to be outside the period. One with no created time is not.
+func (p Period) leavesOut(created time.Time) bool {
+	return !created.IsZero() && (!p.Start.IsZero() && created.Before(p.Start) || !p.End.IsZero() && !created.Before(p.End))
 }
 
 func (e *export) differences(held, exported *order.Order) (fields []string) {
@@ -82,10 +80,13 @@ func (e *export) differences(held, exported *order.Order) (fields []string) {
 }
 
 // Reconcile compares the orders that count with those that read passes on, of which an id's last counts.
-func Reconcile(ctx context.Context, p *pipeline.Pipeline, progress pipeline.Progress, read func(add func(*order.Order)) error) (*Reconciliation, error) {
+// It passes over only those that the export lacks and that were created outside the period.
+func Reconcile(
+	ctx context.Context, p *pipeline.Pipeline, period Period, progress pipeline.Progress, read func(add func(*order.Order)) error,
+) (*Reconciliation, error) {
 	var sorter spill.Sorter
 	defer sorter.Close()
-	var all export
+	all := export{period: period}
 	value := []byte{fromExport}
 	if err := read(func(o *order.Order) {
 		all.note(o)
@@ -131,7 +132,7 @@ func (r *Reconciliation) compare(all *export, id string, held *tally.Current, ex
 	case held == nil:
 		r.add(Missing, exported, 1, debit)
 		r.fault(Missing, id, "total "+exported.Total.String())
-	case exported == nil && all.leavesOut(held.CreatedAt):
+	case exported == nil && all.period.leavesOut(held.CreatedAt):
 		r.add(Outside, &held.Order, 1, held.Total)
 	case exported == nil:
 		r.add(Extra, &held.Order, 1, held.Total)

@@ -90,14 +90,11 @@ func (r *reset) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	inputs.WarnOfSettings(ctx, r.client, r.Retention, r.Logger())
 	begun := *next // Finish replaces the topic ids and starts that the input is held to
 	return next.Finish(ctx, r.client, r.names, inputs, func(derived map[string]kafka.Topic) error {
 		// Input may have gone since the first check, and the new starts would hide that from every aggregator.
-		now := map[string]kafka.Topic{}
-		for _, topic := range inputs.All() {
-			now[topic.Name] = topic
-		}
-		if err := r.checkLosses(ctx, &begun, now); err != nil {
+		if err := r.checkLosses(ctx, &begun, byName(inputs)); err != nil {
 			return fmt.Errorf("the reset is not finished: %w", err)
 		}
 		if r.From == nil {
@@ -165,7 +162,9 @@ func (r *reset) readOld(ctx context.Context) (derived []string, err error) {
 		return nil, err
 	}
 	r.features = r.old.With(r.Options.Options)
-	r.features.Restored = r.From != nil
+	if r.features.Restored = r.From != nil; r.features.Restored {
+		r.features.Since = r.From.Since
+	}
 	if r.names, err = before.With(r.features); err != nil {
 		return nil, cmp.Or(r.CheckVet(ctx, before, &r.features), err) // the first can name the line of a tally
 	}

@@ -81,10 +81,14 @@ func (r *reset) seed(ctx context.Context, s *pipeline.Settings, derived map[stri
 			s.Starts[partition.Topic][partition.Index] = min(end, max(s.Starts.Of(partition), r.From.Positions.Of(partition)))
 		}
 	}
+	flaws, err := r.flaws(ctx, inputs)
+	if err != nil {
+		return err
+	}
 	for shard := range s.Shards {
 		receipt, carried := tally.Seeded(shard, s.Shards)
 		carried.Lifecycle = r.From.Lifecycle.For(shard, s.Shards)
-		c := pipeline.Checkpoint{Positions: kafka.TopicOffsets{}, Carried: carried, Flaws: r.From.Flaws}
+		c := pipeline.Checkpoint{Positions: kafka.TopicOffsets{}, Carried: carried, Flaws: flaws}
 		if !r.Force {
 			c.Epochs, c.Stamps, c.CaughtUp = r.From.Epochs, r.From.Stamps, r.From.CaughtUp
 		}
@@ -94,4 +98,25 @@ func (r *reset) seed(ctx context.Context, s *pipeline.Settings, derived map[stri
 	_, err = producer.Commit(ctx, &outbox)
 	failpoint.Reach("reset-seeded")
 	return err
+}
+
+// flaws returns the backup's, with a standing warning if --force has passed over a gap between it and the input.
+func (r *reset) flaws(ctx context.Context, inputs pipeline.Inputs) (pipeline.Flaws, error) {
+	if !r.Force {
+		return r.From.Flaws, nil
+	}
+	err := r.From.CheckInput(ctx, r.client, r.names, byName(inputs), "")
+	if !pipeline.Broken(err) {
+		return r.From.Flaws, err
+	}
+	notice := "the input did not go on where the backup of " + r.From.Time.Format(time.RFC3339) + " ended, so orders sent after it may be missing"
+	return r.From.Add(pipeline.Flaws{Notices: []string{notice}}), nil
+}
+
+func byName(inputs pipeline.Inputs) map[string]kafka.Topic {
+	topics := map[string]kafka.Topic{}
+	for _, topic := range inputs.All() {
+		topics[topic.Name] = topic
+	}
+	return topics
 }

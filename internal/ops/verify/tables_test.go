@@ -225,7 +225,7 @@ func TestATablesLifeIsVerifiedAcrossABackup(t *testing.T) {
 			l.expectTable(nil)
 
 			path := filepath.Join(t.TempDir(), "shop.backup")
-			_, err := backup.Write(l.Context, l.Pipeline, path, nil, rig.Log)
+			_, err := backup.Write(l.Context, l.Pipeline, path, backup.Options{}, rig.Log)
 			must(t, err)
 			file, err := backup.Open(l.Context, path, nil)
 			must(t, err)
