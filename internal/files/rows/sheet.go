@@ -11,14 +11,24 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
 const (
-	maxColumns = 16384
+	excelColumns = 16384
+	// maxColumns is the last column that may hold a value. Blank cells, which formatting leaves behind, may lie past it.
+	maxColumns = 2048
+	// maxSheetEntries counts a sheet's rows, merged ranges, links and the like.
+	maxSheetEntries = 4_000_000
+	// maxLongestRowsBytes bounds the sum of each sheet's longest row, since a reader keeps the header of every sheet.
+	maxLongestRowsBytes = 16 << 20
 	// sureDigits is how many digits a spreadsheet keeps. What a float has beyond them is noise.
 	sureDigits = 15
 )
+
+// errStopped ends the reading of a sheet when no more rows are wanted.
+var errStopped = errors.New("no more rows are needed")
 
 type xmlRow struct {
 	Number int64     `xml:"r,attr"`
@@ -38,7 +48,7 @@ type xmlCell struct {
 // text, and Row.Text is the row as CSV.
 func (w *Workbook) Rows(file io.ReaderAt, size int64, sheet Sheet) iter.Seq2[*Row, error] {
 	return func(yield func(*Row, error) bool) {
-		if err := w.rows(file, size, sheet, func(row *Row) bool { return yield(row, nil) }); err != nil {
+		if err := w.rows(file, size, sheet, func(row *Row) bool { return yield(row, nil) }); err != nil && !errors.Is(err, errStopped) {
 			yield(nil, err)
 		}
 	}
@@ -49,44 +59,23 @@ func (w *Workbook) rows(file io.ReaderAt, size int64, sheet Sheet, yield func(*R
 	if err != nil {
 		return err
 	}
-	part, err := archive.Open(sheet.part)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = part.Close() }() // it was only read
-	// The limit is renewed for each row, so that one huge row cannot fill the memory.
-	limited := &io.LimitedReader{R: part}
-	decoder := xml.NewDecoder(limited)
 	var row Row
 	var text strings.Builder
-	writer, width := csv.NewWriter(&text), 0
-	for {
-		limited.N = 8 * MaxRowBytes
-		token, err := decoder.Token()
-		start, _ := token.(xml.StartElement)
-		var element xmlRow
-		if start.Name.Local == "row" {
-			err = decoder.DecodeElement(&element, &start)
-		}
-		switch {
-		case limited.N == 0:
-			return fmt.Errorf("the row after row %d is longer than %d bytes", row.Line, MaxRowBytes)
-		case errors.Is(err, io.EOF):
+	writer := csv.NewWriter(&text)
+	var width, entries int
+	var read textSize
+	return readPart(archive, sheet.part, MaxUnpackedBytes, func(decoder *xml.Decoder, _ string, start xml.StartElement) error {
+		if entries++; entries > maxSheetEntries {
+			return fmt.Errorf("it has more than %d rows, merged ranges and links"+saveAsCSV, maxSheetEntries)
+		} else if start.Name.Local != "row" {
 			return nil
-		case err != nil:
+		}
+		var element xmlRow
+		if err := decoder.DecodeElement(&element, &start); err != nil {
+			return fmt.Errorf("after row %d: %w", row.Line, err)
+		}
+		if err := w.fill(&row, element); err != nil || len(row.Cells) == 0 {
 			return err
-		case start.Name.Local != "row":
-			continue
-		}
-		row = Row{Line: max(element.Number, row.Line+1), Cells: row.Cells[:0]}
-		for _, c := range element.Cells {
-			for column := columnOf(c.Place); len(row.Cells) < column; {
-				row.Cells = append(row.Cells, Cell{})
-			}
-			row.Cells = append(row.Cells, w.cell(c))
-		}
-		if row.Cells = row.Cells[:row.Width()]; len(row.Cells) == 0 {
-			continue
 		}
 		width = max(width, len(row.Cells))
 		record := make([]string, width)
@@ -95,17 +84,72 @@ func (w *Workbook) rows(file io.ReaderAt, size int64, sheet Sheet, yield func(*R
 		}
 		text.Reset()
 		_ = writer.WriteAll([][]string{record}) // a builder takes everything
-		if row.Text = strings.TrimSuffix(text.String(), "\n"); !yield(&row) {
-			return nil
+		read = textSize{read.all + text.Len(), max(read.longestRow, text.Len())}
+		if err := w.text.note(sheet, read); err != nil {
+			return err
 		}
+		if row.Text = strings.TrimSuffix(text.String(), "\n"); !yield(&row) {
+			return errStopped
+		}
+		return nil
+	})
+}
+
+// fill makes row the next row, with its cells up to the last that is not blank.
+func (w *Workbook) fill(row *Row, element xmlRow) error {
+	if element.Number > math.MaxInt32 {
+		return fmt.Errorf("it is damaged: the row after row %d has the number %d", row.Line, element.Number)
 	}
+	*row = Row{Line: max(element.Number, row.Line+1), Cells: row.Cells[:0]}
+	column, size := -1, 0
+	for _, c := range element.Cells {
+		column = max(column+1, columnOf(c.Place))
+		cell := w.cell(c)
+		switch size += len(cell.Text); {
+		case cell.Text == "":
+			continue
+		case column >= maxColumns:
+			return fmt.Errorf("row %d has a value past column %d"+saveAsCSV, row.Line, maxColumns)
+		case size > MaxRowBytes:
+			return fmt.Errorf("row %d is longer than %d bytes", row.Line, MaxRowBytes)
+		}
+		row.Cells = append(append(row.Cells, make([]Cell, column-len(row.Cells))...), cell)
+	}
+	return nil
+}
+
+// textSize measures rows as CSV, in bytes.
+type textSize struct{ all, longestRow int }
+
+// textBudget bounds the text of all sheets together. Cells that share one string, and gaps between cells, make far more
+// text than their XML has.
+type textBudget struct {
+	mu     sync.Mutex
+	sheets map[string]textSize // the most that any pass has read, by part
+	sum    textSize
+}
+
+// note takes what one pass over a sheet has read so far.
+func (b *textBudget) note(sheet Sheet, read textSize) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if before := b.sheets[sheet.part]; read.all > before.all {
+		b.sheets[sheet.part] = read
+		b.sum = textSize{b.sum.all + read.all - before.all, b.sum.longestRow + read.longestRow - before.longestRow}
+	}
+	if b.sum.all > MaxUnpackedBytes {
+		return fmt.Errorf("the workbook's rows hold more than %d MiB of text"+saveAsCSV, MaxUnpackedBytes>>20)
+	} else if b.sum.longestRow > maxLongestRowsBytes {
+		return fmt.Errorf("the longest rows of the workbook's sheets hold more than %d MiB together"+saveAsCSV, maxLongestRowsBytes>>20)
+	}
+	return nil
 }
 
 // columnOf returns the index of the column of a place such as "AB7", or -1 if there is none.
 func columnOf(place string) int {
 	n := 0
 	for i := 0; i < len(place) && place[i] >= 'A'; i++ {
-		n = min(26*n+int(place[i]-'A')+1, maxColumns)
+		n = min(26*n+int(place[i]-'A')+1, excelColumns)
 	}
 	return n - 1
 }
@@ -118,9 +162,9 @@ func (w *Workbook) cell(c xmlCell) Cell {
 	}
 	switch {
 	case c.Type == "inlineStr":
-		return Cell{Text: strings.TrimSpace(c.Inline.String())}
-	case c.Type == "s" && err == nil && number >= 0 && number < float64(len(w.strings)):
-		return Cell{Text: strings.TrimSpace(w.strings[int(number)])}
+		return Cell{Text: strings.TrimSpace(string(c.Inline))}
+	case c.Type == "s" && err == nil && number >= 0 && number < float64(w.strings.count):
+		return Cell{Text: strings.TrimSpace(w.strings.at(int(number)))}
 	case c.Type == "s" && c.Value != "":
 		return Cell{Text: "#REF!"}
 	case c.Value == "" && c.Formula != "" && c.Type != "str": // never calculated, which is not the same as blank

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,8 +20,16 @@ import (
 // MaxUnpackedBytes is the most that a workbook may unpack to. archive/zip holds each part to the size it declares.
 const MaxUnpackedBytes = 1 << 30
 
+const (
+	// maxListBytes is the most that each of the lists of sheets, relationships and styles may unpack to.
+	maxListBytes   = 32 << 20
+	maxSheets      = 1000
+	maxLinks       = 10_000
+	maxStyles      = 250_000 // of cells, and also the most number formats
+	maxFormatBytes = 1024
+)
+
 var (
-	escapedRune = regexp.MustCompile(`_x[0-9A-Fa-f]{4}_`)
 	notAPattern = regexp.MustCompile(`"[^"]*"|\[[^\]]*\]|[\\_*].`)
 	// notShown finds the parts of a number format that show no text: padding, digits, a locale, a colour or a condition.
 	notShown = regexp.MustCompile(`[_*].|\[\$|-[^\]\[]*\]|\[[^$][^\]]*\]|[-+#0?.,()"\\\s\]]`)
@@ -33,9 +42,10 @@ var (
 type Workbook struct {
 	Sheets []Sheet
 
-	strings []string
+	strings sharedStrings
 	styles  []style
 	epoch   time.Time
+	text    textBudget
 }
 
 // Sheet is a sheet of a workbook.
@@ -52,19 +62,6 @@ type style struct {
 	currency *string // nil if the format shows none
 }
 
-// richText is a string, without its phonetic guide.
-type richText struct {
-	Plain string   `xml:"t"`
-	Runs  []string `xml:"r>t"`
-}
-
-func (t richText) String() string {
-	return escapedRune.ReplaceAllStringFunc(t.Plain+strings.Join(t.Runs, ""), func(escape string) string {
-		code, _ := strconv.ParseUint(escape[2:6], 16, 16) // the pattern has checked it
-		return string(rune(code))
-	})
-}
-
 // OpenWorkbook reads all but the sheets' rows.
 func OpenWorkbook(file io.ReaderAt, size int64) (*Workbook, error) {
 	archive, err := zip.NewReader(file, size)
@@ -74,104 +71,126 @@ func OpenWorkbook(file io.ReaderAt, size int64) (*Workbook, error) {
 	var unpacked uint64
 	for _, part := range archive.File {
 		if unpacked += min(part.UncompressedSize64, MaxUnpackedBytes+1); unpacked > MaxUnpackedBytes {
-			return nil, fmt.Errorf("it unpacks to more than %d MiB: save it as CSV", MaxUnpackedBytes>>20)
+			return nil, fmt.Errorf("it unpacks to more than %d MiB"+saveAsCSV, MaxUnpackedBytes>>20)
 		}
 	}
-	var book struct {
-		Properties struct {
-			From1904 bool `xml:"date1904,attr"`
-		} `xml:"workbookPr"`
-		Sheets []struct {
-			Name  string `xml:"name,attr"`
-			State string `xml:"state,attr"`
-			ID    string `xml:"id,attr"`
-		} `xml:"sheets>sheet"`
+	w := &Workbook{epoch: time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC), text: textBudget{sheets: map[string]textSize{}}}
+	links, err := readLinks(archive)
+	if err == nil {
+		err = w.readSheets(archive, links.worksheets)
 	}
-	var links struct {
-		All []struct {
-			ID     string `xml:"Id,attr"`
-			Type   string `xml:"Type,attr"`
-			Target string `xml:"Target,attr"`
-		} `xml:"Relationship"`
-	}
-	if err := errors.Join(decodePart(archive, "xl/workbook.xml", &book), decodePart(archive, "xl/_rels/workbook.xml.rels", &links)); errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.New("it is a zip archive but no xlsx workbook: unpack it, or save it as xlsx or CSV")
-	} else if err != nil {
-		return nil, err
 	}
-	w := &Workbook{epoch: time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC)}
-	if book.Properties.From1904 {
-		w.epoch = time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC)
+	if err == nil && links.styles != "" {
+		err = w.readStyles(archive, links.styles)
 	}
-	worksheets := map[string]string{}
-	for _, link := range links.All {
-		part, absolute := strings.CutPrefix(link.Target, "/")
-		if !absolute {
-			part = path.Join("xl", part)
-		}
-		switch path.Base(link.Type) {
-		case "worksheet":
-			worksheets[link.ID] = part
-		case "sharedStrings":
-			err = errors.Join(err, w.readStrings(archive, part))
-		case "styles":
-			err = errors.Join(err, w.readStyles(archive, part))
-		}
-	}
-	for _, sheet := range book.Sheets {
-		if part := worksheets[sheet.ID]; part != "" {
-			w.Sheets = append(w.Sheets, Sheet{sheet.Name, sheet.State != "" && sheet.State != "visible", part})
-		}
+	if err == nil && links.strings != "" {
+		err = w.strings.read(archive, links.strings)
 	}
 	return w, err
 }
 
-func decodePart[T any](archive *zip.Reader, name string, into *T) error {
-	part, err := archive.Open(name)
-	if err != nil {
-		return err
+func attribute(start xml.StartElement, name string) string {
+	for _, a := range start.Attr {
+		if a.Name.Local == name {
+			return a.Value
+		}
 	}
-	return errors.Join(xml.NewDecoder(part).Decode(into), part.Close())
+	return ""
 }
 
-func (w *Workbook) readStrings(archive *zip.Reader, part string) error {
-	var table struct {
-		All []richText `xml:"si"`
-	}
-	err := decodePart(archive, part, &table)
-	for _, text := range table.All {
-		w.strings = append(w.strings, text.String())
-	}
-	return err
+// links names the parts of a workbook.
+type links struct {
+	worksheets      map[string]string // by id
+	strings, styles string
+}
+
+func readLinks(archive *zip.Reader) (links, error) {
+	found, count := links{worksheets: map[string]string{}}, 0
+	err := readPart(archive, "xl/_rels/workbook.xml.rels", maxListBytes, func(_ *xml.Decoder, _ string, start xml.StartElement) error {
+		if start.Name.Local != "Relationship" {
+			return nil
+		} else if count++; count > maxLinks {
+			return fmt.Errorf("it has more than %d relationships"+saveAsCSV, maxLinks)
+		}
+		part := attribute(start, "Target")
+		if !path.IsAbs(part) {
+			part = "xl/" + part
+		}
+		switch part = path.Clean("/" + part)[1:]; path.Base(attribute(start, "Type")) {
+		case "worksheet":
+			found.worksheets[attribute(start, "Id")] = part
+		case "sharedStrings":
+			found.strings = part
+		case "styles":
+			found.styles = part
+		}
+		return nil
+	})
+	return found, err
+}
+
+func (w *Workbook) readSheets(archive *zip.Reader, parts map[string]string) error {
+	count := 0
+	return readPart(archive, "xl/workbook.xml", maxListBytes, func(_ *xml.Decoder, parent string, start xml.StartElement) error {
+		if from1904, _ := strconv.ParseBool(attribute(start, "date1904")); from1904 && start.Name.Local == "workbookPr" {
+			w.epoch = time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC)
+		}
+		if parent != "sheets" || start.Name.Local != "sheet" {
+			return nil
+		}
+		state := attribute(start, "state")
+		sheet := Sheet{attribute(start, "name"), state != "" && state != "visible", parts[attribute(start, "id")]}
+		switch count++; {
+		case count > maxSheets:
+			return fmt.Errorf("it has more than %d sheets"+saveAsCSV, maxSheets)
+		case slices.ContainsFunc(w.Sheets, func(other Sheet) bool { return other.part == sheet.part }):
+			return fmt.Errorf("it is damaged: sheet %.40q has the same part as another", sheet.Name)
+		case sheet.part != "": // a chart has none
+			w.Sheets = append(w.Sheets, sheet)
+		}
+		return nil
+	})
 }
 
 func (w *Workbook) readStyles(archive *zip.Reader, part string) error {
-	type format struct {
-		ID   int    `xml:"numFmtId,attr"`
-		Code string `xml:"formatCode,attr"`
-	}
-	var sheet struct {
-		Custom []format `xml:"numFmts>numFmt"`
-		Cells  []format `xml:"cellXfs>xf"`
-	}
-	err := decodePart(archive, part, &sheet)
-	codes, currencies := map[int]string{}, map[int]*string{}
-	for _, f := range sheet.Custom {
-		codes[f.ID] = strings.ToLower(notAPattern.ReplaceAllString(f.Code, ""))
-		positive, _, _ := strings.Cut(f.Code, ";")
-		if name, known := money.Currency(notShown.ReplaceAllString(positive, "")); known {
-			currencies[f.ID] = &name
+	custom := map[int]style{}
+	var formats []int // of each style
+	err := readPart(archive, part, maxListBytes, func(_ *xml.Decoder, parent string, start xml.StartElement) error {
+		id, _ := strconv.Atoi(strings.TrimSpace(attribute(start, "numFmtId"))) // without one, it is the general format
+		switch code := attribute(start, "formatCode"); {
+		case len(code) > maxFormatBytes:
+			return fmt.Errorf("it has a number format of more than %d bytes"+saveAsCSV, maxFormatBytes)
+		case parent == "numFmts" && start.Name.Local == "numFmt":
+			custom[id] = styleOf(code)
+		case parent == "cellXfs" && start.Name.Local == "xf":
+			formats = append(formats, id)
 		}
-	}
-	for _, f := range sheet.Cells {
-		code, custom := codes[f.ID]
-		builtInDate := 14 <= f.ID && f.ID <= 22 || 27 <= f.ID && f.ID <= 36 || 50 <= f.ID && f.ID <= 58
-		s := style{date: !custom && builtInDate || strings.Contains(code, "yy") || strings.Contains(code, "d") && strings.Contains(code, "m")}
-		s.currency = currencies[f.ID]
-		if strings.Trim(code, "0") == "" {
-			s.zeros = len(code)
+		if max(len(custom), len(formats)) > maxStyles {
+			return fmt.Errorf("it has more than %d styles"+saveAsCSV, maxStyles)
+		}
+		return nil
+	})
+	for _, id := range formats {
+		s, isCustom := custom[id]
+		if !isCustom {
+			s.date = 14 <= id && id <= 22 || 27 <= id && id <= 36 || 50 <= id && id <= 58
 		}
 		w.styles = append(w.styles, s)
 	}
 	return err
+}
+
+func styleOf(format string) style {
+	code := strings.ToLower(notAPattern.ReplaceAllString(format, ""))
+	s := style{date: strings.Contains(code, "yy") || strings.Contains(code, "d") && strings.Contains(code, "m")}
+	positive, _, _ := strings.Cut(format, ";")
+	if name, known := money.Currency(notShown.ReplaceAllString(positive, "")); known {
+		s.currency = &name
+	}
+	if strings.Trim(code, "0") == "" {
+		s.zeros = len(code)
+	}
+	return s
 }
