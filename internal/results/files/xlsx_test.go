@@ -53,6 +53,28 @@ max-cost 2 [[order_id goods_id cost] [3 b -1]]
 	}
 }
 
+func TestAWorkbookLeavesWhileItsRowsAreRead(t *testing.T) {
+	const most = 100_000
+	var book bytes.Buffer
+	rows := 0
+	must(t, ExportWorkbook(t.Context(), &book, []view.Result{{Table: tally.MaxCost, Values: func(yield func([]byte, error) bool) {
+		for book.Len() == 0 && rows < most && yield(fmt.Appendf(nil, `{"orderId":"%d","goodsId":"g","cost":"1"}`, rows), nil) {
+			rows++
+		}
+	}}}))
+	if rows == most {
+		t.Errorf("nothing was written after %d rows", rows)
+	}
+}
+
+func TestAWorkbookKeepsTextThatLooksLikeMarkup(t *testing.T) {
+	const text = "</t>&_x0041_x0042_"
+	_, got := twoRowSheets(t, []view.Result{{Table: tally.MaxCost, Values: rowsOf(order.MaxCost{OrderID: "1", GoodsID: text})}})
+	if !strings.Contains(got, "[1 "+text+" 0]") {
+		t.Errorf("the workbook holds %s", got)
+	}
+}
+
 func TestTheSameResultsMakeTheSameWorkbook(t *testing.T) {
 	source, _ := withAndWithoutDays()
 	seen := map[string]bool{}
