@@ -65,10 +65,12 @@ func route[T any](s *handler, name string, act func(context.Context, *http.Reque
 			s.refuse(w, r, err)
 			return
 		}
-		defer leave()
 		ctx, cancel := context.WithTimeout(r.Context(), s.timeout)
 		defer cancel()
-		answer, n, err := act(ctx, r, body)
+		answer, n, err := func() (T, int, error) {
+			defer leave() // before the answer, which a client may be slow to take
+			return act(ctx, r, body)
+		}()
 		if err != nil {
 			s.refuse(w, r, err)
 			return

@@ -94,26 +94,46 @@ func TestOnlyWhatARetryCanMendIsA503(t *testing.T) {
 }
 
 func TestAFullQueueRefusesAndRecovers(t *testing.T) {
-	for name, q := range map[string]*queue{"requests": newQueue(1, 1000), "bytes": newQueue(10, int64(len(one))+10)} {
+	for name, q := range map[string]*queue{"requests": newQueue(1, 1000), "bytes": newQueue(10, len(one)+10)} {
 		t.Run(name, func(t *testing.T) {
 			r := start(t, q)
-			upload, feed := io.Pipe()
-			first := make(chan int)
-			go func() { first <- r.post(upload).Code }()
-			// A write returns once it is read, so after the second the first is paid for.
-			fmt.Fprint(feed, one)
-			fmt.Fprint(feed, "\n")
-			r.expect(one, 503, "too much is waiting")
-			_ = feed.Close()
-			if status := <-first; status != 200 {
-				t.Errorf("the request that had a place got %d", status)
+			_, leave, err := q.admit(httptest.NewRecorder(), httptest.NewRequest("POST", "/", strings.NewReader(one)))
+			if err != nil {
+				t.Fatal(err)
 			}
+			r.expect(one, 503, "too much is waiting")
+			leave()
 			// Whatever the answer, a request gives back its place and its writer.
 			for range 10 {
 				r.expect(`{"orderId":"1"}`, 400, "total is missing")
 				r.expect(one, 200, `{"published":1}`)
 			}
 		})
+	}
+}
+
+func TestStalledUploadsHoldNothingThatOthersNeed(t *testing.T) {
+	const room = 4 * pieceBytes
+	r := start(t, newQueue(1, room))
+	stall := func(size int) (finish func() int) {
+		upload, feed := io.Pipe()
+		status := make(chan int)
+		go func() { status <- r.post(upload).Code }()
+		// A write returns once it is read, so after the second the first is paid for.
+		fmt.Fprint(feed, one+strings.Repeat(" ", size-len(one)))
+		fmt.Fprint(feed, " ")
+		return func() int {
+			_ = feed.Close()
+			return <-status
+		}
+	}
+	tiny, older, newer := stall(len(one)), stall(room/2), stall(room/2)
+	r.expect(one, 200, `{"published":1}`)
+	if got := fmt.Sprint(tiny(), older(), newer()); got != "200 503 200" {
+		t.Errorf("the stalled uploads got %s, and only the older large one had to make room", got)
+	}
+	if r.queue.bytes != room || r.queue.requests != 1 {
+		t.Errorf("%d bytes and %d places are free", r.queue.bytes, r.queue.requests)
 	}
 }
 

@@ -28,10 +28,8 @@ func (s *handler) listOrdersBehind(w http.ResponseWriter, r *http.Request) error
 	if err := cmp.Or(limitErr, offsetErr); err != nil {
 		return err
 	}
-	select {
-	case s.indexScan <- struct{}{}:
-	case <-r.Context().Done():
-		return r.Context().Err()
+	if err := s.indexScan.Take(r.Context()); err != nil {
+		return err
 	}
 	page := orderPage{Orders: []orderAnswer{}, Offset: offset, Limit: limit, Filling: filling(table)}
 	err = s.aggregator.View.ReadOrders(func(orders view.Orders) error {
@@ -45,7 +43,7 @@ func (s *handler) listOrdersBehind(w http.ResponseWriter, r *http.Request) error
 		}
 		return err
 	})
-	if <-s.indexScan; err == nil {
+	if s.indexScan.Release(); err == nil {
 		err = s.addDearest(page.Orders)
 	}
 	if err == nil {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ordertally/ordertally/internal/http/server"
 	"github.com/ordertally/ordertally/internal/results/rank"
 	"github.com/ordertally/ordertally/internal/results/view"
 	"github.com/ordertally/ordertally/internal/tally"
@@ -48,7 +49,7 @@ func (r recipe[T]) life() time.Duration {
 type digests[T any] struct {
 	read func(func(view.Snapshot) error) error
 
-	turn    chan struct{} // one scan at a time, which bounds memory
+	turn    *server.Turns // one scan at a time, which bounds memory
 	mu      sync.Mutex
 	entries map[string]*digest[T]
 }
@@ -64,7 +65,7 @@ type digest[T any] struct {
 }
 
 func newDigests[T any](read func(func(view.Snapshot) error) error) *digests[T] {
-	return &digests[T]{read: read, turn: make(chan struct{}, 1), entries: map[string]*digest[T]{}}
+	return &digests[T]{read: read, turn: server.NewTurns(1), entries: map[string]*digest[T]{}}
 }
 
 // get returns a digest, and how many whole seconds it may be behind the view.
@@ -84,12 +85,10 @@ func (d *digests[T]) get(ctx context.Context, r recipe[T]) (value T, age int, er
 	if err := d.read(look); err != nil || found {
 		return value, age, err
 	}
-	select {
-	case d.turn <- struct{}{}:
-		defer func() { <-d.turn }()
-	case <-ctx.Done():
-		return value, 0, ctx.Err()
+	if err := d.turn.Take(ctx); err != nil {
+		return value, 0, err
 	}
+	defer d.turn.Release()
 	if err := d.read(look); err != nil || found { // another request has made it meanwhile
 		return value, age, err
 	}
@@ -154,8 +153,10 @@ func (d *digests[T]) makeRoom(bytes int) {
 
 // refresh keeps a slow digest current, or drops it. It ends with the view, whose Close waits for a scan under way.
 func (d *digests[T]) refresh(r recipe[T], e *digest[T]) {
-	d.turn <- struct{}{}
-	defer func() { <-d.turn }()
+	for d.turn.Take(context.Background()) != nil {
+		continue // no client waits for this, so it joins the line again
+	}
+	defer d.turn.Release()
 	changed := false
 	err := d.read(func(snapshot view.Snapshot) error {
 		changed = !slices.Equal(e.offsets, snapshot.Result(r.chosen.Table).Offsets)

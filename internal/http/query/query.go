@@ -47,8 +47,8 @@ type handler struct {
 	listings  *digests[*rank.Listing] // nil for a selection that is too large
 	diskPages *digests[rank.Page]     // of such selections
 	summaries *digests[[]rank.Row]
-	searches  chan struct{} // one for each that is under way
-	indexScan chan struct{} // held by the one request that reads all orders
+	searches  *server.Turns
+	indexScan *server.Turns // held by the one request that reads all orders
 }
 
 func newHandler(a *aggregator.Aggregator, options Options, log *slog.Logger) *handler {
@@ -60,8 +60,8 @@ func newHandler(a *aggregator.Aggregator, options Options, log *slog.Logger) *ha
 		listings:    newDigests[*rank.Listing](a.View.Read),
 		diskPages:   newDigests[rank.Page](a.View.Read),
 		summaries:   newDigests[[]rank.Row](a.View.Read),
-		searches:    make(chan struct{}, mostSearches),
-		indexScan:   make(chan struct{}, 1),
+		searches:    server.NewTurns(mostSearches),
+		indexScan:   server.NewTurns(1),
 	}
 }
 
@@ -104,6 +104,8 @@ func (s *handler) handle(route func(http.ResponseWriter, *http.Request) error) h
 		}
 		if p, known := errors.AsType[problem](err); known {
 			server.Error(w, p.status, p.Error())
+		} else if errors.Is(err, server.ErrBusy) {
+			server.Error(w, http.StatusServiceUnavailable, err.Error())
 		} else if view.Retriable(err) {
 			server.Error(w, http.StatusServiceUnavailable, view.ErrLoading.Error())
 		} else if err != nil && !errors.Is(err, context.Canceled) { // else the client has gone

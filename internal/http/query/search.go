@@ -122,8 +122,10 @@ func (s *handler) rank(ctx context.Context, chosen rank.Selection, q rank.Query)
 				return page, 0, err
 			}})
 	}
-	s.searches <- struct{}{}
-	defer func() { <-s.searches }()
+	if err := s.searches.Take(ctx); err != nil {
+		return rank.Page{}, 0, err
+	}
+	defer s.searches.Release()
 	page, err := listing.Rank(q)
 	return page, age, err
 }

@@ -114,7 +114,7 @@ func (s *Server) Serve(ctx context.Context, mux *http.ServeMux) error {
 	server := &http.Server{
 		Handler: s.listener.takeTurns(s.guard.protect(mux)), ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: AnswerTimeout, IdleTimeout: 2 * time.Minute,
-		MaxHeaderBytes: 64 << 10, ConnState: s.listener.track,
+		MaxHeaderBytes: 64 << 10, ConnState: s.listener.track, ConnContext: withClient,
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(s.listener) }()
