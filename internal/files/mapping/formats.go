@@ -83,7 +83,7 @@ func (b *Batch) add(input Input) error {
 	}
 	return b.addTable(input.Name, separators, func(separator byte) iter.Seq2[*rows.Row, error] {
 		return func(yield func(*rows.Row, error) bool) {
-			if err := b.settings.text(input, func(in io.Reader) error { rows.Split(in, separator)(yield); return nil }); err != nil {
+			if err := b.settings.text(input, func(in io.Reader) error { rows.Split(unguarded(in), separator)(yield); return nil }); err != nil {
 				yield(nil, err)
 			}
 		}

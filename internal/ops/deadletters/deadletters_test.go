@@ -1,6 +1,9 @@
 package deadletters
 
 import (
+	"archive/zip"
+	"bytes"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -65,5 +68,32 @@ func TestRepairsGoInAFileForEachSourceAndStayInTheirFolder(t *testing.T) {
 	}
 	if _, err := Write(r.Context, r.Pipeline, dir); err == nil {
 		t.Error("corrections could be overwritten")
+	}
+}
+
+// watcher is a download that looks at a folder whenever it gets bytes, which is when a kill could come.
+type watcher struct {
+	bytes.Buffer
+	dir  string
+	seen []os.DirEntry
+}
+
+func (w *watcher) Write(p []byte) (int, error) {
+	entries, _ := os.ReadDir(w.dir)
+	w.seen = append(w.seen, entries...)
+	return w.Buffer.Write(p)
+}
+
+func TestADownloadHasNoFormulaAndNoTemporaryFolder(t *testing.T) {
+	r, w := withLetters(t, row("a.csv", "1,-5"), row("b.csv", "2,y"), row("a.csv", "3,=cmd|x")), &watcher{dir: t.TempDir()}
+	if err := Zip(r.Context, r.Pipeline, r.Pipeline.DeadLetters, w.dir, w); err != nil || len(w.seen) > 0 {
+		t.Fatalf("got %v, and the folder held %v", err, w.seen)
+	}
+	archive, err := zip.NewReader(bytes.NewReader(w.Bytes()), int64(w.Len()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := fs.ReadFile(archive, "001-a-csv.csv"); string(got) != mapping.GuardMark+"\nid,total\n1,-5\n3,'=cmd|x\n" {
+		t.Errorf("got %q and %v", got, err)
 	}
 }

@@ -1,9 +1,12 @@
 package deadletters
 
 import (
+	"bufio"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -26,6 +29,9 @@ type source struct{ name, columns string }
 type File struct {
 	Path string
 	Rows int
+
+	first, last int64 // the places of those lines among the sorted ones
+	guarded     bool  // some cell has been kept from running as a formula
 }
 
 // Repairs is what Write wrote.
@@ -43,12 +49,22 @@ func Write(ctx context.Context, p *pipeline.Pipeline, dir string) (repairs Repai
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return repairs, err
 	}
-	return write(p, dir, func(visit func(pipeline.DeadLetter) error) error { return Each(ctx, p, visit) })
+	var letters sorted
+	if letters.scratch, err = newScratch(dir); err != nil {
+		return repairs, err
+	}
+	defer letters.discard()
+	err = letters.sort(p, dir, func(visit func(pipeline.DeadLetter) error) error { return Each(ctx, p, visit) })
+	for i := 0; i < len(letters.Files) && err == nil; i++ {
+		err = letters.create(letters.Files[i])
+	}
+	return letters.Repairs, err
 }
 
-func write(p *pipeline.Pipeline, dir string, each func(visit func(pipeline.DeadLetter) error) error) (repairs Repairs, err error) {
-	bySource := map[source]*File{}
-	err = each(func(d pipeline.DeadLetter) error {
+// sort gives each letter to the file of its source, whose path is in dir.
+func (s *sorted) sort(p *pipeline.Pipeline, dir string, each func(visit func(pipeline.DeadLetter) error) error) error {
+	bySource, repairs := map[source]*File{}, &s.Repairs
+	return each(func(d pipeline.DeadLetter) error {
 		// A message that reads as a mark holds no record, and would send the lines below it astray.
 		if d.Truncated || len(d.Value) == 0 || mapping.MarkOf(d.Value) != "" {
 			repairs.LeftOut++
@@ -74,10 +90,12 @@ func write(p *pipeline.Pipeline, dir string, each func(visit func(pipeline.DeadL
 				text = from.columns + "\n" + text
 			}
 		}
-		out.Rows++
-		return appendLine(out.Path, text)
+		if extension == ".csv" || extension == ".txt" && !strings.HasPrefix(text, "{") {
+			safe := mapping.Guard(text, from.columns)
+			text, out.guarded = safe, out.guarded || safe != text
+		}
+		return s.add(out, text)
 	})
-	return repairs, err
 }
 
 func markOf(p *pipeline.Pipeline, topic string) mapping.Mark {
@@ -90,11 +108,52 @@ func markOf(p *pipeline.Pipeline, topic string) mapping.Mark {
 	return mapping.UpstreamMark
 }
 
-func appendLine(path, text string) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o640)
+// create writes one of the files.
+func (s *sorted) create(file *File) error {
+	out, err := os.OpenFile(file.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640)
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString(text + "\n")
-	return errors.Join(err, file.Close())
+	return errors.Join(s.copy(out, file), out.Close())
+}
+
+// sorted holds the lines of all the files in one scratch file. Each has before it the place of its file's next line, or 0,
+// and its length.
+type sorted struct {
+	Repairs
+	scratch
+	size int64
+}
+
+const placeBytes, lineHeadBytes = 8, 16
+
+func (s *sorted) add(file *File, text string) error {
+	line := binary.LittleEndian.AppendUint64(make([]byte, placeBytes), uint64(len(text)+1))
+	_, err := s.WriteAt(append(append(line, text...), '\n'), s.size)
+	if file.Rows == 0 {
+		file.first = s.size
+	} else if err == nil {
+		_, err = s.WriteAt(binary.LittleEndian.AppendUint64(nil, uint64(s.size)), file.last)
+	}
+	file.Rows, file.last = file.Rows+1, s.size
+	s.size += lineHeadBytes + int64(len(text)+1)
+	return err
+}
+
+func (s *sorted) copy(w io.Writer, file *File) error {
+	out := bufio.NewWriter(w)
+	if file.guarded {
+		_, _ = out.WriteString(mapping.GuardMark + "\n") // Flush repeats an error
+	}
+	var head [lineHeadBytes]byte
+	for n, at := 0, file.first; n < file.Rows; n++ {
+		if _, err := s.ReadAt(head[:], at); err != nil {
+			return err
+		}
+		if _, err := out.ReadFrom(io.NewSectionReader(s, at+lineHeadBytes, int64(binary.LittleEndian.Uint64(head[placeBytes:])))); err != nil {
+			return err
+		}
+		at = int64(binary.LittleEndian.Uint64(head[:]))
+	}
+	return out.Flush()
 }

@@ -6,30 +6,34 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"time"
 
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/pipeline"
 )
 
 // Zip sends w an archive of the files that Write makes of a topic. The sources' letters are interleaved, so they are
-// first sorted into a folder under dir, and w gets nothing until the topic has been read.
+// first sorted into a file with no name under dir, and w gets nothing until the topic has been read.
 func Zip(ctx context.Context, p *pipeline.Pipeline, topic kafka.Topic, dir string, w io.Writer) (err error) {
-	folder, err := os.MkdirTemp(dir, "ordertally-dead-letters-")
-	if err != nil {
+	var letters sorted
+	if letters.scratch, err = newScratch(dir); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
-	repairs, err := write(p, folder, func(visit func(pipeline.DeadLetter) error) error { return eachOnDisk(ctx, p, topic, dir, visit) })
-	if err != nil {
+	defer letters.discard()
+	if err := letters.sort(p, "", func(visit func(pipeline.DeadLetter) error) error { return eachOnDisk(ctx, p, topic, dir, visit) }); err != nil {
 		return err
 	}
 	archive := zip.NewWriter(w)
-	if repairs.LeftOut > 0 {
-		_ = archive.SetComment(fmt.Sprintf("Left out, being empty or cut short: %d.", repairs.LeftOut)) // it is not too long
+	if letters.LeftOut > 0 {
+		_ = archive.SetComment(fmt.Sprintf("Left out, being empty or cut short: %d.", letters.LeftOut)) // it is not too long
 	}
-	if err := archive.AddFS(os.DirFS(folder)); err != nil {
-		return err
+	for _, file := range letters.Files {
+		entry, err := archive.CreateHeader(&zip.FileHeader{Name: file.Path, Method: zip.Deflate, Modified: time.Now()})
+		if err != nil {
+			return err
+		} else if err := letters.copy(entry, file); err != nil {
+			return err
+		}
 	}
 	return archive.Close()
 }
