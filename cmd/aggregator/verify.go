@@ -112,7 +112,7 @@ func (v *verifyCommand) Run(ctx context.Context, shared *commands, log *slog.Log
 }
 
 func (v *verifyCommand) reconcile(ctx context.Context, p *pipeline.Pipeline, progress *report.Progress) error {
-	flags := reading.Flags{Mapping: v.Mapping, MappingFiles: v.Files, DayZone: p.Daily}
+	flags := reading.Flags{Mapping: v.Mapping, MappingFiles: v.Files, Calendar: p.Calendar()}
 	job, err := reading.Open(ctx, flags, v.Paths, os.Stderr)
 	if err != nil {
 		return err

@@ -33,6 +33,7 @@ func (f *filesCommand) Run(ctx context.Context, shared *commands, log *slog.Logg
 	}
 	defer client.Close()
 	// The files come first, so that a mistyped name waits for no broker and creates no topic.
+	f.ZoneLater = true
 	job, err := reading.Open(ctx, f.Flags, f.Paths, os.Stderr)
 	if err != nil {
 		return err

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -9,6 +8,7 @@ import (
 	"github.com/ordertally/ordertally/internal/cli"
 	"github.com/ordertally/ordertally/internal/cli/aggregating"
 	"github.com/ordertally/ordertally/internal/cli/reading"
+	"github.com/ordertally/ordertally/internal/dev/broker"
 	"github.com/ordertally/ordertally/internal/ops/upgrade"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/publish"
@@ -28,29 +28,24 @@ type localFlags struct {
 	by reading.By // from the files
 }
 
-// AfterApply is called by kong. It makes the zone of the days the default of --timezone.
-func (f *localFlags) AfterApply() error {
-	f.DayZone = cmp.Or(f.Daily, f.DailyIfNew).Name()
-	return nil
-}
-
-// AfterApply allows for a pipeline in --data, whose zone is known only once the broker is up.
+// AfterApply is called by kong. It allows for a pipeline in --data, whose zone is known only once the broker is up.
 func (s *serveCommand) AfterApply() error {
 	s.ZoneLater = s.Data != "" && s.Daily == ""
-	return s.localFlags.AfterApply()
+	return nil
 }
 
 // local is a pipeline whose parts are all in this process.
 type local struct {
 	aggregator *aggregator.Aggregator
 	publisher  *publish.Publisher
+	names      pipeline.Names
 }
 
-// withPipeline calls use with a pipeline on the broker at addr.
+// withPipeline calls use with a pipeline on the broker.
 func (f localFlags) withPipeline(
-	ctx context.Context, addr string, job reading.Job, upstream aggregating.Upstream, options aggregator.Options, use func(local) error,
+	ctx context.Context, b broker.Endpoint, job reading.Job, upstream aggregating.Upstream, options aggregator.Options, use func(local) error,
 ) error {
-	client := connect(addr)
+	client := connect(b)
 	defer client.Close()
 	names, err := upstream.Names(f.Names)
 	if err != nil {
@@ -86,7 +81,7 @@ func (f localFlags) withPipeline(
 	if err != nil {
 		return err
 	}
-	err = use(local{a, publisher})
+	err = use(local{a, publisher, names})
 	if closeErr := a.Close(); closeErr != nil {
 		return errors.Join(err, closeErr)
 	}

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,14 +22,20 @@ type commands struct {
 	Probe  probeCommand  `cmd:"" help:"Exit with 0 if a URL answers with success, for health checks."`
 }
 
+const defaultListen = "127.0.0.1:9092"
+
 type brokerFlags struct {
-	Listen string `default:"127.0.0.1:9092" placeholder:"HOST:PORT" help:"Address of the Kafka listener, which has no login (default: ${default})."`
-	Data   string `placeholder:"DIR" help:"Folder that keeps the topics between runs (default: keep nothing)."`
+	Listen string `placeholder:"HOST:PORT" help:"Address of the Kafka listener, which has no login (default: 127.0.0.1:9092, but none in serve with an HTTP token)."`
+	Data   string `placeholder:"DIR" help:"Folder that keeps the topics between runs (default: a temporary one)."`
+}
+
+func (f brokerFlags) options(log *slog.Logger) broker.Options {
+	return broker.Options{Listen: cmp.Or(f.Listen, defaultListen), Data: f.Data, Temporary: f.Data == "", Log: log, Recover: rebuild}
 }
 
 // withBroker calls use while the embedded broker runs, and ends its context if the broker fails.
-func (f brokerFlags) withBroker(ctx context.Context, log *slog.Logger, use func(context.Context, *broker.Broker) error) error {
-	b, err := broker.Start(ctx, broker.Options{Listen: f.Listen, Data: f.Data, Temporary: f.Data == "", Log: log, Recover: rebuild})
+func withBroker(ctx context.Context, options broker.Options, use func(context.Context, *broker.Broker) error) error {
+	b, err := broker.Start(ctx, options)
 	if err != nil {
 		return err
 	}
@@ -45,20 +52,20 @@ func (f brokerFlags) withBroker(ctx context.Context, log *slog.Logger, use func(
 }
 
 // rebuild has every pipeline compute its results again from its input, which is all that survives a kill for sure.
-func rebuild(ctx context.Context, addr string) error {
-	client := connect(addr)
+func rebuild(ctx context.Context, b broker.Endpoint) error {
+	client := connect(b)
 	defer client.Close()
 	return reset.All(ctx, client)
 }
 
-func connect(addr string) *kafka.Client {
-	return kafka.NewClient(kafka.Options{Brokers: []string{addr}, ClientID: cli.ClientID()})
+func connect(b broker.Endpoint) *kafka.Client {
+	return kafka.NewClient(kafka.Options{Brokers: []string{b.Addr()}, Dial: b.Dial, ClientID: cli.ClientID()})
 }
 
 type brokerCommand struct{ brokerFlags }
 
 func (b *brokerCommand) Run(ctx context.Context, log *slog.Logger) error {
-	return b.withBroker(ctx, log, func(ctx context.Context, running *broker.Broker) error {
+	return withBroker(ctx, b.options(log), func(ctx context.Context, running *broker.Broker) error {
 		fmt.Println(running.Addr())
 		<-ctx.Done()
 		return nil

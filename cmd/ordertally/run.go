@@ -38,8 +38,8 @@ func (r *runCommand) Run(ctx context.Context, log *slog.Logger) error {
 			return fmt.Errorf("--out: %w", err)
 		}
 	}
-	return brokerFlags{}.withBroker(ctx, log, func(ctx context.Context, b *broker.Broker) error {
-		return r.withPipeline(ctx, b.Addr(), job, aggregating.Upstream{}, options, func(l local) error { return r.tally(ctx, job, l) })
+	return withBroker(ctx, broker.Options{NoPort: true, Temporary: true, Log: log}, func(ctx context.Context, b *broker.Broker) error {
+		return r.withPipeline(ctx, b, job, aggregating.Upstream{}, options, func(l local) error { return r.tally(ctx, job, l) })
 	})
 }
 

@@ -15,6 +15,8 @@ import (
 	"github.com/ordertally/ordertally/internal/dev/broker"
 	httpingest "github.com/ordertally/ordertally/internal/http/ingest"
 	"github.com/ordertally/ordertally/internal/http/query"
+	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/publish"
 )
 
 const trimInterval = 5 * time.Second
@@ -55,17 +57,43 @@ func (s *serveCommand) Run(ctx context.Context, log *slog.Logger) error {
 	}
 	options := s.Flags.Options(state, log)
 	options.IndexOrders = true
-	return s.withBroker(ctx, log, func(ctx context.Context, b *broker.Broker) error {
-		return s.withPipeline(ctx, b.Addr(), job, upstream, options, func(l local) error {
+	embedded, kept := s.brokerFlags.options(log), ""
+	embedded.NoPort = s.Listen == "" && listener.HasToken() // the port has no login, and would let anyone past the token
+	embedded.Keep = func(dir string) {
+		kept = dir
+		log.Info("there is no --data, so what clients send is kept in a temporary folder", "data", dir)
+	}
+	err = withBroker(ctx, embedded, func(ctx context.Context, b *broker.Broker) error {
+		if state != "" {
+			if err := broker.PrivateFolder(state); err != nil {
+				return err
+			}
+		}
+		return s.withPipeline(ctx, b, job, upstream, options, func(l local) error {
+			client := kafka.NewClient(kafka.Options{Brokers: []string{b.Addr()}, Dial: b.DialForClients, ClientID: cli.ClientID()})
+			defer client.Close()
+			publisher, err := publish.New(ctx, client, l.names, s.Topics.Options())
+			if err != nil {
+				return err
+			}
+			brokers, reached := []string{b.Addr()}, b.Addr()
+			if embedded.NoPort {
+				brokers, reached = nil, "closed, since a token is set; --listen "+defaultListen+" opens it, with no login"
+			}
 			mux := http.NewServeMux()
-			query.Register(mux, l.aggregator, query.Options{Version: cli.Version(), Brokers: []string{b.Addr()}, Ingest: true, Scratch: state}, log)
-			httpingest.Register(mux, l.publisher, l.aggregator.Metrics().Registry, log)
-			fmt.Printf("Kafka: %s\nPage: %s\n", b.Addr(), listener.URL())
+			query.Register(mux, l.aggregator, query.Options{Version: cli.Version(), Brokers: brokers, Ingest: true, Scratch: state}, log)
+			httpingest.Register(mux, publisher, l.aggregator.Metrics().Registry, log)
+			fmt.Printf("Kafka: %s\nPage: %s\n", reached, listener.URL())
 			return listener.ServeDuring(ctx, mux, func(ctx context.Context) error {
 				return l.aggregator.Run(ctx, func(ctx context.Context) error { return s.loadAndStay(ctx, job, b, l, log) })
 			})
 		})
 	})
+	if kept != "" {
+		fmt.Printf("The orders are kept in %s, a temporary folder: move it to keep them for long.\n"+
+			"To open them again, add this to the same flags and leave out the files: --data %[1]s\n", kept)
+	}
+	return err
 }
 
 func (s *serveCommand) loadAndStay(ctx context.Context, job reading.Job, b *broker.Broker, l local, log *slog.Logger) error {

@@ -24,16 +24,8 @@ func (f *localFlags) declared() []tally.Declaration {
 	return f.Tallies.List
 }
 
-// tallyZone returns the zone that the tallies name, if they name just one.
-func (f *localFlags) tallyZone() (zone string) {
-	for _, d := range f.declared() {
-		if d.Zone != "" && cmp.Or(zone, d.Zone) != d.Zone {
-			return ""
-		}
-		zone = cmp.Or(zone, d.Zone)
-	}
-	return zone
-}
+// daily returns the zone of the daily totals that the flags ask for, if they do.
+func (f *localFlags) daily() string { return cmp.Or(f.Daily, f.DailyIfNew).Name() }
 
 // open surveys the files, and holds --by and --tallies to what they give.
 func (f *localFlags) open(ctx context.Context, paths []string, checked bool) (reading.Job, error) {
@@ -44,14 +36,14 @@ func (f *localFlags) open(ctx context.Context, paths []string, checked bool) (re
 		return reading.Job{}, cli.Usagef("%s has a tally named %s, which is the name that --by gives its own", f.Tallies.Name, reading.ByName)
 	}
 	checked = checked && f.declared() != nil && len(paths) > 0 && !f.AllowUnseen
-	f.TallyZone, f.Surveyed = f.tallyZone(), checked || f.By != nil
+	f.Calendar, f.Surveyed = tally.CalendarOf(f.daily(), f.declared()), checked || f.By != nil
 	f.Mapping.Purpose.NoLines = f.OnlyResults && f.By == nil && !(tally.Needs{}).With(f.declared()...).Lines
 	job, err := reading.Open(ctx, f.readingFlags, paths, os.Stderr)
 	if err != nil {
 		return job, err
 	}
 	if checked {
-		zone := f.DayZone
+		zone := f.daily()
 		if f.ZoneLater { // the pipeline checks that it has one
 			zone = "UTC"
 		}
@@ -74,12 +66,12 @@ func (f *localFlags) declareBy(ctx context.Context, old *pipeline.Pipeline, job 
 	if f.By == nil {
 		return nil
 	}
-	by, daily := f.by.Declaration, f.DayZone
+	by, daily := f.by.Declaration, f.daily()
 	if old != nil {
 		daily = old.Daily
 	}
 	if by.Timed() {
-		by.Zone = cmp.Or(daily, job.Timezone(), "UTC")
+		by.Zone = cmp.Or(daily, job.Timezone(), f.Calendar.Zone, "UTC")
 	}
 	file := source.Tallies{Name: "--by"}
 	if old != nil && slices.ContainsFunc(old.Tallies, isBy) {

@@ -67,8 +67,9 @@ func (s *shard) take(ctx context.Context, w *workspace, r *kafka.Record) error {
 	}
 	if refused != nil {
 		input.Rows = nil
-	} else if s.source.Unread() {
-		w.read.Unread++
+	}
+	if r.Fault == nil {
+		s.source.CountGaps(&w.read, refused != nil)
 	}
 	err := refused
 	if !source.Away(refused) && !lifecycle.Stops(refused) {

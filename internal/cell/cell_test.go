@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/ordertally/ordertally/internal/datetime"
 )
 
 func TestAmounts(t *testing.T) {
@@ -68,15 +70,15 @@ func TestTimes(t *testing.T) {
 			"2020-02-21 13:05:09", "2020-02-21T21:05:09+08:00", "2020-02-21 08:05:09 -0500", "2020-02-21 13:05:09 UTC", "20200221T130509Z",
 			"Feb 21, 2020 1:05:09 PM", "2020/2/21 下午1:05:09", "2020年2月21日 13时05分09秒", "21.02.2020, 21:05:09 GMT+8",
 		},
-		"2020-02-21T13:05:09.25Z": {"2020-02-21T13:05:09.250Z"},
-		errNoTime.Error():         {"soon", "2020-02-30", "13/13/2020", "2020-02-21 25:00", "2020-02-21 10:00 CST", "0000-00-00 00:00:00", "43882"},
-		ErrAmbiguous.Error():      {"1/2/2020", "21/2/20"},
+		"2020-02-21T13:05:09.25Z":     {"2020-02-21T13:05:09.250Z"},
+		datetime.ErrNoTime.Error():    {"soon", "2020-02-30", "13/13/2020", "2020-02-21 25:00", "2020-02-21 10:00 CST", "0000-00-00 00:00:00", "43882"},
+		datetime.ErrAmbiguous.Error(): {"1/2/2020", "21/2/20"},
 	} {
 		for _, text := range texts {
 			var moment time.Time
 			stamp, err := ParseStamp(text)
 			if err == nil {
-				moment, err = stamp.Time(AnyOrder, time.UTC)
+				moment, err = stamp.Time(datetime.AnyOrder, time.UTC)
 			}
 			got := moment.UTC().Format(time.RFC3339Nano)
 			if err != nil {
@@ -87,15 +89,4 @@ func TestTimes(t *testing.T) {
 			}
 		}
 	}
-}
-
-func FuzzTheUsualStampEqualsTheScannedOne(f *testing.F) {
-	f.Add("2020-02-21 08:30:59")
-	f.Fuzz(func(t *testing.T, text string) {
-		if fast, ok := usualStamp(text); ok {
-			if want, err := scanStamp(text); fast != want || err != nil {
-				t.Errorf("%q gives %+v, not %+v and %v", text, fast, want, err)
-			}
-		}
-	})
 }

@@ -1,6 +1,9 @@
 package jsonscan
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"strings"
+)
 
 // These bound what a layout learns.
 const (
@@ -10,7 +13,7 @@ const (
 
 // Layout names the members that are wanted of some objects, and knows the order in which their writer puts members.
 // A member that stands where it is expected is only compared, not parsed and looked up. Any other order is read too,
-// only more slowly. A name's place in the layout is its slot. Names match exactly, also in their case.
+// only more slowly. A name's place in the layout is its slot. Names match exactly, also in their case, but see AnyCase.
 //
 // The zero Layout learns the order from the objects that it meets, and so is for one goroutine.
 type Layout struct {
@@ -19,9 +22,10 @@ type Layout struct {
 	buckets [64]int32
 	earlier []int32
 
-	usual []usualMember
-	text  []byte // the spellings of the usual members, one after another
-	fixed bool
+	usual   []usualMember
+	text    []byte // the spellings of the usual members, one after another
+	fixed   bool
+	anyCase bool
 }
 
 // usualMember is a member's spelling from the end of the value before it, such as `,"total":` or `{"id":`.
@@ -48,6 +52,13 @@ func FixedLayout(names []string, usual ...int) *Layout {
 	return l
 }
 
+// AnyCase has the layout also find a name that is written in another letter case. That spelling's slot is the name's
+// own plus the number of names, so that the caller can prefer the exact one.
+func (l *Layout) AnyCase() *Layout {
+	l.anyCase = true
+	return l
+}
+
 // Add gives a name the next slot.
 func (l *Layout) Add(name string) {
 	last := &l.buckets[bucketOf([]byte(name))]
@@ -62,14 +73,27 @@ func (l *Layout) Slot(name []byte) int {
 	for slot >= 0 && l.names[slot] != string(name) {
 		slot = l.earlier[slot] - 1
 	}
+	if slot < 0 && l.anyCase {
+		return l.slotInAnotherCase(name)
+	}
 	return int(slot)
 }
 
+func (l *Layout) slotInAnotherCase(name []byte) int {
+	for slot := l.buckets[bucketOf(name)] - 1; slot >= 0; slot = l.earlier[slot] - 1 {
+		if len(l.names[slot]) == len(name) && strings.EqualFold(l.names[slot], string(name)) {
+			return int(slot) + len(l.names)
+		}
+	}
+	return -1
+}
+
+// bucketOf gives the same for a name in any letter case.
 func bucketOf(name []byte) uint {
 	if len(name) == 0 {
 		return 0
 	}
-	return (uint(name[0]) + 7*uint(len(name))) % 64
+	return (uint(name[0]|' ') + 7*uint(len(name))) % 64
 }
 
 // keep forgets all but the first n of the usual members.

@@ -39,6 +39,8 @@ type Options struct {
 	TLS      *tls.Config
 	SASL     sasl.Mechanism
 	Timeout  time.Duration // how long one operation is retried before it fails
+	// Dial, if set, takes the place of TCP, for a broker in this process.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Client sends requests to a cluster. It is safe for concurrent use.
@@ -77,6 +79,9 @@ func (p Partition) String() string { return fmt.Sprintf("%s[%d]", p.Topic, p.Ind
 func NewClient(options Options) *Client {
 	if options.Timeout <= 0 {
 		options.Timeout = DefaultTimeout
+	}
+	if options.Dial == nil {
+		options.Dial = new(net.Dialer).DialContext
 	}
 	lifetime, end := context.WithCancel(context.Background())
 	c := &Client{

@@ -31,7 +31,7 @@ type connection struct {
 
 // dial connects, learns the broker's versions and logs in.
 func (c *Client) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	raw, err := new(net.Dialer).DialContext(ctx, network, address)
+	raw, err := c.options.Dial(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}

@@ -159,6 +159,7 @@ func Sum(checkpoints []Checkpoint) (sum Checkpoint) {
 			sum.CurrencyOrders[currency] += orders
 		}
 	}
+	sum.Undated = sum.Undated || sum.Counts.Undated > 0
 	return sum
 }
 

@@ -84,6 +84,20 @@ func (f Features) With(options Options) Features {
 func (f *Features) Declare(d tally.Declaration) {
 	d.ID = tally.TableID(tally.FirstOwnID + f.Declared)
 	f.Tallies, f.Declared, f.Needs = append(slices.Clip(f.Tallies), d), f.Declared+1, f.Needs.With(d)
+	if d.Timed() {
+		f.Needs.Calendar = tally.CalendarOf(f.Daily, f.Tallies)
+	}
+}
+
+// Calendar says how the pipeline reads times.
+func (f Features) Calendar() tally.Calendar {
+	return cmp.Or(tally.CalendarOf(f.Daily, nil), f.Needs.Calendar)
+}
+
+// Admission returns the rule for what the pipeline counts. The tables are its own.
+func (f Features) Admission(tables []*tally.Table) tally.Admission {
+	f.Needs.Calendar = f.Calendar()
+	return tally.AdmissionOf(f.Currency, tables, f.Needs)
 }
 
 // Tally returns one of the pipeline's own, or nil.

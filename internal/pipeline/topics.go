@@ -33,8 +33,6 @@ type Inputs struct {
 
 	// Enforced is the pipeline's currency: blank if it has none, or if the settings are not there to be read.
 	Enforced string
-	// DayZone is the pipeline's zone: blank if it has none, or likewise.
-	DayZone string
 	// Foreign says which inputs have a source. The product never writes to those.
 	Foreign Source
 
@@ -58,8 +56,8 @@ func inputsAmong(names Names, topics map[string]kafka.Topic) Inputs {
 func (in Inputs) Admission() tally.Admission { return in.admission }
 
 func (in Inputs) with(names Names, features Features) Inputs {
-	in.Enforced, in.DayZone, in.Foreign = features.Currency, features.Daily, features.Source
-	in.admission = tally.AdmissionOf(features.Currency, names.tables, features.Needs)
+	in.Enforced, in.Foreign = features.Currency, features.Source
+	in.admission = features.Admission(names.tables)
 	return in
 }
 

@@ -96,7 +96,7 @@ func (w *Writer) deleteAt(ctx context.Context, d TimedDelete) error {
 	}
 	key := []byte(d.ID)
 	w.add(w.inputs.Orders, w.orders, key, order.Order{ID: d.ID, UpdatedAt: d.At, Deleted: true}.AppendJSON(nil))
-	w.add(w.inputs.Items, w.items, key, order.Item{OrderID: d.ID, OrderUpdatedAt: d.At, Deleted: true}.AppendJSON(nil))
+	w.add(w.inputs.Items, w.items, key, order.Item{OrderID: d.ID, OrderUpdatedAt: d.At, Deleted: true, WithOrder: true}.AppendJSON(nil))
 	w.filling.records++
 	return w.sendIfFull(ctx)
 }

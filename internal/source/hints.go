@@ -53,12 +53,12 @@ func explain(cause error, message []byte, in *input) error {
 			v = v.Member("after")
 		}
 		if hint = "the message has " + strings.Join(memberNames(v), ", "); in == nil {
-			hint += ": names must match by case, or be mapped; " + inspectAdvice
+			hint += ": other names must be mapped; " + inspectAdvice
 		}
 	case in != nil:
 	case strings.HasPrefix(text, "__deleted is true"):
 		hint = "rows of a table can: set `debezium: true` under items in a --source file"
-	case strings.HasPrefix(text, "updatedAt") && strings.Contains(text, "RFC 3339 time"):
+	case strings.HasPrefix(text, "updatedAt") && strings.Contains(text, "2020-02-21T08:30:00Z"):
 		hint = "for other times, give updated-at a unit (s, ms, us or ns) or a timezone in a --source file"
 	case strings.HasSuffix(text, "is not an amount"):
 		name, _, _ := strings.Cut(text, " ")

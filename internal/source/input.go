@@ -36,7 +36,12 @@ func compile(rules Rules) []*input {
 			inputs[place] = newInput(t.Section, rules.topic(place))
 		}
 		in := inputs[place]
-		in.sections = append(in.sections, in.compile(t, cmp.Or(rules.Zone, time.UTC)))
+		m := in.compile(t, cmp.Or(rules.Zone, time.UTC))
+		if rules.Earlier == nil {
+			m.createdAt.leaveZoneToPipeline()
+			m.paidAt.leaveZoneToPipeline()
+		}
+		in.sections = append(in.sections, m)
 		in.watchEnvelope(t.Section)
 	}
 	return inputs

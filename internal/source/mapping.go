@@ -204,14 +204,17 @@ func (m *mapping) addOwn() {
 	}
 }
 
-// readTimes adds the times that decide no money. It returns the error of the fields before them.
+// readTimes adds the times that decide no money. It returns the error of the fields before them, or else
+// why the pipeline refuses the created time.
 func (r *Reader) readTimes(m *mapping) error {
 	err := m.err
-	m.err = nil
+	m.err, m.zoneless = nil, false
 	if created := m.looseTime(&m.createdAt.field, tally.CreatedAt); !created.IsZero() {
 		rank, _ := m.rank(&m.createdAt)
 		m.cells = m.cells.WithRank(rank).WithTime(tally.CreatedAt, created)
 	}
+	r.gaps.undated, r.gaps.zonelessCreated = cmp.Or(r.gaps.undated, m.err), r.gaps.zonelessCreated || m.zoneless
+	err = cmp.Or(err, r.rules.Calendar.AdmitCreated(m.err, m.zoneless))
 	m.paidTime = m.looseTime(&m.paidAt, "")
 	r.dropped = cmp.Or(r.dropped, m.err)
 	return err

@@ -22,6 +22,9 @@ func (r *Reader) readOwn(ctx context.Context, origin *tally.Origin, value []byte
 	if origin.Input == ItemsInput {
 		row.Section = tally.Items
 	}
+	if value != nil && r.rules.Earlier != nil {
+		value = r.rules.Earlier(value)
+	}
 	var err error
 	switch {
 	case value == nil:
@@ -40,6 +43,9 @@ func (r *Reader) ownOrder(value []byte, row *tally.Row, origin *tally.Origin) er
 	own, o := &r.own, &r.own.order
 	*o = order.Order{}
 	err := o.UnmarshalJSON(value)
+	if r.gaps.zonelessCreated, r.gaps.zonelessUpdated = o.Zoneless(); r.rules.Zone != nil && (r.gaps.zonelessCreated || r.gaps.zonelessUpdated) {
+		*o = o.In(r.rules.Zone)
+	}
 	own.id, own.cells = append(own.id[:0], o.ID...), own.cells[:0]
 	if o.Address == plain.Unavailable {
 		o.Address, own.cells, row.Origin = "", own.cells.WithLeftOut(tally.Address), origin
@@ -57,7 +63,7 @@ func (r *Reader) ownOrder(value []byte, row *tally.Row, origin *tally.Origin) er
 	if err != nil {
 		return err
 	}
-	r.unread = o.Unread() != nil
+	r.gaps.unread, r.gaps.undated = o.Unread() != nil, o.Undated()
 	return r.rules.AdmitOrder(o, r.sentAt(o.UpdatedAt))
 }
 
@@ -68,6 +74,9 @@ func (r *Reader) ownItem(value []byte, row *tally.Row) error {
 	} else if it.GoodsID == plain.Unavailable {
 		return errors.New("goodsId was left out by Debezium: set `debezium: true` under items in a --source file")
 	}
+	if r.gaps.zonelessUpdated = it.Zoneless(); r.gaps.zonelessUpdated && r.rules.Zone != nil {
+		*it = it.In(r.rules.Zone)
+	}
 	it.Currency = r.rules.Resolve(it.Currency)
 	own.id, own.cells = append(own.id[:0], it.OrderID...), own.cells[:0]
 	if r.rules.AllLines {
@@ -77,6 +86,7 @@ func (r *Reader) ownItem(value []byte, row *tally.Row) error {
 		own.cells = own.cells.WithItem(order.Line{GoodsID: it.GoodsID, Cost: it.Cost}, it.Currency)
 	}
 	row.OrderID, row.Cells, row.Deleted, row.Replaces, row.UpdatedAt = own.id, own.cells, it.Deleted, it.Replaces, it.OrderUpdatedAt
-	r.unread = it.Unread() != nil
+	row.WithOrder = it.WithOrder && !it.OrderUpdatedAt.IsZero()
+	r.gaps.unread = it.Unread() != nil
 	return r.rules.AdmitItem(it, r.sentAt(it.OrderUpdatedAt))
 }

@@ -20,12 +20,14 @@ type Message struct {
 
 // Notes is what a message says beyond its record.
 type Notes struct {
-	Ignored bool  // the source file passes it over
-	Dropped error // why a time that decides no money was left out
-	Skipped bool  // the version is remembered, but does not count
-	LeftOut bool  // the upstream left out a field because it is as before
-	Logged  bool  // it comes from a database's log
-	Keyed   bool  // it is a row that is known by its key, and not by its order id
+	Ignored  bool  // the source file passes it over
+	Dropped  error // why a time that decides no money was left out
+	Undated  error // why the created time was
+	Zoneless bool  // the created time names no zone, and the source file gives it none
+	Skipped  bool  // the version is remembered, but does not count
+	LeftOut  bool  // the upstream left out a field because it is as before
+	Logged   bool  // it comes from a database's log
+	Keyed    bool  // it is a row that is known by its key, and not by its order id
 }
 
 // Order is a message of the orders topic, read.
@@ -47,7 +49,7 @@ func (r *Reader) readRow(ctx context.Context, input int, message *Message, notes
 	read, err := r.Read(ctx, &tally.Origin{Input: input, Key: message.Key, Value: message.Value}, message.Sent)
 	r.rules.AllLines = usual
 	i := slices.IndexFunc(read.Rows, func(row tally.Row) bool { return slices.Contains(sections, row.Section) })
-	if *notes = (Notes{Ignored: i < 0 && err == nil, Dropped: r.dropped}); i < 0 {
+	if *notes = (Notes{Ignored: i < 0 && err == nil, Dropped: r.dropped, Undated: r.gaps.undated, Zoneless: r.gaps.zonelessCreated}); i < 0 {
 		return nil, err
 	}
 	row := &read.Rows[i]

@@ -16,9 +16,12 @@ import (
 type Rules struct {
 	Spec     *Spec           // nil if both topics are in the product's own JSON
 	Registry *plain.Registry // nil if there is none
-	Zone     *time.Location  // the pipeline's, and so that of a date with no time; nil if it has none
+	Zone     *time.Location  // the pipeline's, and so that of a time that names none; nil if it has none
 	Topics   []string        // names the inputs, for messages and for truncates and snapshots
 	AllLines bool            // an order's row has all of its own lines, and not just the dearest
+	// Earlier is set to read as an earlier release did. It takes a message in the product's own JSON, and returns what that
+	// release saw of it. A source's time of day that names no zone is then in UTC.
+	Earlier func(message []byte) []byte
 	tally.Admission
 	Plan tally.Plan
 }
@@ -58,12 +61,12 @@ func RulesOf(names pipeline.Names, features pipeline.Features, registry plain.Re
 	}
 	rules.Topics = names.Inputs()
 	tables, _ := features.Tables() // With has checked them
-	if rules.Admission = tally.AdmissionOf(features.Currency, tables, features.Needs); features.Source.Text != "" {
+	if rules.Admission = features.Admission(tables); features.Source.Text != "" {
 		if rules.Spec, err = Parse("the pipeline's source", []byte(features.Source.Text)); err != nil {
 			return rules, fmt.Errorf("%w (was it written by a newer ordertally?)", err)
 		}
 	}
-	if rules.Zone, err = zoneOf(features.Daily); err != nil {
+	if rules.Zone, err = zoneOf(rules.Calendar.Zone); err != nil {
 		return rules, err
 	}
 	rules.AllLines = features.Needs.Lines

@@ -34,7 +34,14 @@ type Reader struct {
 	rows    []tally.Row
 	own     ownRecords
 	dropped error // why a time that decides no money was left out of it
-	unread  bool
+	gaps    gaps
+}
+
+// gaps is what a message has left open, which a tally that is added later may need.
+type gaps struct {
+	unread                           bool  // its labels or amounts could not be read
+	undated                          error // why its created time was left out
+	zonelessCreated, zonelessUpdated bool
 }
 
 // subjects names a topic's schemas in a registry.
@@ -66,7 +73,7 @@ func Away(err error) bool {
 // product's own JSON are bad.
 func (r *Reader) Read(ctx context.Context, origin *tally.Origin, sent time.Time) (read tally.Input, err error) {
 	in := r.inputs[origin.Input]
-	r.rows, r.sent, r.dropped, r.unread = r.rows[:0], sent, nil, false
+	r.rows, r.sent, r.dropped, r.gaps = r.rows[:0], sent, nil, gaps{}
 	r.key.reset(origin.Key, in)
 	if origin.Input < len(r.subjects) {
 		r.key.decoder.Subject, r.decoder.Subject = r.subjects[origin.Input].key, r.subjects[origin.Input].value
@@ -115,8 +122,19 @@ func (r *Reader) sentAt(updatedAt time.Time) time.Time {
 	return r.sent
 }
 
-// Unread reports whether the last message was read without its labels or amounts. See order.Order.Unread.
-func (r *Reader) Unread() bool { return r.unread }
+// CountGaps adds what the last message has left open to some counts.
+func (r *Reader) CountGaps(counts *tally.Counts, refused bool) {
+	g := &r.gaps
+	if g.zonelessCreated || g.zonelessUpdated { // in another zone, even one that was refused would be read differently
+		counts.Zoneless++
+	}
+	if !refused && g.unread {
+		counts.Unread++
+	}
+	if !refused && (g.undated != nil || g.zonelessCreated && r.rules.Zone == nil) {
+		counts.Undated++
+	}
+}
 
 // IsLog reports whether an input is a database's log.
 func (r *Reader) IsLog(input int) bool { return r.inputs[input] != nil && r.inputs[input].log != nil }

@@ -5,16 +5,29 @@ import (
 	"cmp"
 	"errors"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/shopspring/decimal"
 
 	"github.com/ordertally/ordertally/internal/cell"
+	"github.com/ordertally/ordertally/internal/datetime"
 	"github.com/ordertally/ordertally/internal/jsonscan"
 	"github.com/ordertally/ordertally/internal/source/plain"
 	"github.com/ordertally/ordertally/internal/tally"
 	"github.com/ordertally/ordertally/pkg/order"
 )
+
+// leaveZoneToPipeline reads a time that names no zone in the pipeline's, unless the source file or the column's name gives one.
+func (f *field) leaveZoneToPipeline() {
+	for i := range f.places {
+		p := &f.places[i]
+		name := strings.ToLower(p.Path)
+		if p.inPipelineZone = p.Timezone == "" && !strings.HasSuffix(name, "gmt") && !strings.HasSuffix(name, "utc"); p.inPipelineZone {
+			p.zone = p.dateZone
+		}
+	}
+}
 
 func (r *values) time(f *field, kept tally.Field) (t time.Time) {
 	p, text := r.pick(f, kept, false)
@@ -22,6 +35,7 @@ func (r *values) time(f *field, kept tally.Field) (t time.Time) {
 		return t
 	}
 	if t, ok := p.count(text); ok {
+		r.zoneless = p.inPipelineZone && units[p.Unit] == plain.Day
 		return t
 	}
 	if len(text) > len(time.DateTime) && t.UnmarshalText(text) == nil {
@@ -31,6 +45,7 @@ func (r *values) time(f *field, kept tally.Field) (t time.Time) {
 		return t
 	}
 	if p.IsObject() {
+		r.zoneless = p.inPipelineZone && p.Member("utc_offset").Null() && p.Member("time_zone").Null()
 		t, err := p.dateTime(p.Value)
 		if err != nil {
 			r.wrong(f, p, err.Error())
@@ -42,7 +57,8 @@ func (r *values) time(f *field, kept tally.Field) (t time.Time) {
 	}
 	stamp, err := cell.ParseStamp(string(text))
 	if err == nil {
-		t, err = stamp.Time(cell.AnyOrder, p.zoneOf(!bytes.Contains(text, []byte(":"))))
+		r.zoneless = p.inPipelineZone && !stamp.Zoned()
+		t, err = stamp.Time(datetime.AnyOrder, p.zoneOf(!bytes.Contains(text, []byte(":"))))
 	}
 	if err != nil && parseAmount(text, new(order.Amount)) {
 		r.wrong(f, p, "is a number: give its unit (s, ms, us, ns or days)")

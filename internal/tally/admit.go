@@ -30,6 +30,52 @@ type Needs struct {
 	Lines bool `json:"lines,omitempty"`
 	// Labels says that a record whose labels, amounts or quantity cannot be read is refused.
 	Labels bool `json:"labels,omitempty"`
+	// Calendar is as it was when the last tally by time was added.
+	Calendar Calendar `json:"calendar,omitzero"`
+}
+
+// Calendar says how a pipeline reads times.
+type Calendar struct {
+	// Timed says that some result goes by time, so that an order whose created time cannot be read is refused.
+	Timed bool `json:"timed,omitempty"`
+	// Zone is that of the times that name none. It is blank if no result goes by time, or if they do in several zones.
+	Zone string `json:"timezone,omitempty"`
+}
+
+// CalendarOf returns that of a pipeline with daily totals in a zone, or with none, and with some tallies of its own.
+func CalendarOf(daily string, tallies []Declaration) (c Calendar) {
+	if daily != "" {
+		return Calendar{true, daily}
+	}
+	for _, d := range tallies {
+		if d.Timed() && c.Timed && d.Zone != c.Zone {
+			return Calendar{Timed: true}
+		} else if d.Timed() {
+			c = Calendar{true, d.Zone}
+		}
+	}
+	return c
+}
+
+// Ambiguous reports whether a created time that names no zone could be in any of several.
+func (c Calendar) Ambiguous() bool { return c.Timed && c.Zone == "" }
+
+// AdmitCreated returns why an order is refused whose created time has been left out, or names no zone, if it is.
+func (c Calendar) AdmitCreated(undated error, zoneless bool) error {
+	if undated != nil && c.Timed {
+		return fmt.Errorf("%w, and the pipeline has a result by time", undated)
+	} else if zoneless && c.Ambiguous() {
+		return errors.New("the created time names no zone, and the pipeline's tallies have several")
+	}
+	return nil
+}
+
+// admitUpdated never guesses at the zone of a time that decides which version counts.
+func (c Calendar) admitUpdated(name string, zoneless bool) error {
+	if zoneless && c.Zone == "" {
+		return fmt.Errorf("%s names no zone, and the pipeline has none of its own: write it like 2020-02-21T08:30:00Z", name)
+	}
+	return nil
 }
 
 // With returns the needs, and those of some tallies.
@@ -46,6 +92,12 @@ func (a Admission) AdmitOrder(o *order.Order, sent time.Time) error {
 	if a.Labels && o.Unread() != nil {
 		return o.Unread()
 	}
+	created, updated := o.Zoneless()
+	if err := a.Calendar.AdmitCreated(o.Undated(), created); err != nil {
+		return err
+	} else if err := a.Calendar.admitUpdated("updatedAt", updated); err != nil {
+		return err
+	}
 	return a.Admit(a.Resolve(o.Currency), o.UpdatedAt, sent)
 }
 
@@ -55,6 +107,8 @@ func (a Admission) AdmitItem(it *order.Item, sent time.Time) error {
 		return it.Unread()
 	} else if a.Lines && it.LineID == "" && !it.Deleted {
 		return errors.New("lineId is missing: the pipeline tallies lines, and could not tell this item from one that is sent again")
+	} else if err := a.Calendar.admitUpdated("orderUpdatedAt", it.Zoneless()); err != nil {
+		return err
 	}
 	return a.Admit(a.Resolve(it.Currency), it.OrderUpdatedAt, sent)
 }

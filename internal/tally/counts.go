@@ -20,6 +20,8 @@ type Counts struct {
 	Unmatched int64 `json:"unmatched,omitempty"` // deletes of an order that was never seen
 	Joined    int64 `json:"joined,omitempty"`    // messages read from the topics that only joins read
 	Unread    int64 `json:"unread,omitempty"`    // records that count without their labels or amounts, which could not be read
+	Undated   int64 `json:"undated,omitempty"`   // orders that count without their created time, which could not be read or had no zone
+	Zoneless  int64 `json:"zoneless,omitempty"`  // messages with a time that was left to the pipeline's zone
 }
 
 // Add returns the sum of both counts.
@@ -27,12 +29,16 @@ func (c Counts) Add(d Counts) Counts {
 	return Counts{
 		c.Orders + d.Orders, c.Items + d.Items, c.Replaced + d.Replaced, c.Deleted + d.Deleted,
 		c.Stale + d.Stale, c.Strays + d.Strays, c.Dead + d.Dead, c.Unmatched + d.Unmatched, c.Joined + d.Joined, c.Unread + d.Unread,
+		c.Undated + d.Undated, c.Zoneless + d.Zoneless,
 	}
 }
 
 // Since returns what was counted after d.
 func (c Counts) Since(d Counts) Counts {
-	return c.Add(Counts{-d.Orders, -d.Items, -d.Replaced, -d.Deleted, -d.Stale, -d.Strays, -d.Dead, -d.Unmatched, -d.Joined, -d.Unread})
+	return c.Add(Counts{
+		-d.Orders, -d.Items, -d.Replaced, -d.Deleted, -d.Stale, -d.Strays, -d.Dead, -d.Unmatched, -d.Joined, -d.Unread,
+		-d.Undated, -d.Zoneless,
+	})
 }
 
 // Keys says how many keys each table has, by Table.Counted. A restore must arrive at the same numbers.

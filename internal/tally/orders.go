@@ -3,6 +3,7 @@ package tally
 import (
 	"bytes"
 	"slices"
+	"time"
 
 	"github.com/ordertally/ordertally/internal/lifecycle"
 )
@@ -23,7 +24,7 @@ func (f *Fold) finishOrder(id []byte, messages [][]byte) error {
 		incoming = append(incoming, Row{})
 		row := &incoming[len(incoming)-1]
 		row.readTrusted(message)
-		onlyItems = onlyItems && row.Section == Items
+		onlyItems = onlyItems && row.Section == Items && !row.WithOrder
 		anyLines = anyLines || row.isLine() || row.Cells.Has(Line)
 	}
 	f.incoming = incoming
@@ -138,7 +139,7 @@ func (f *Fold) loadCost(o *record, heldLines bool) error {
 
 // costSaysAll reports whether the order's only line is an item with no time, which its row of max cost can stand for.
 func (f *Fold) costSaysAll(o *record) bool {
-	if len(o.parts) == 0 || f.config.LinesNeedOrder || f.config.KeepsLines {
+	if len(o.parts) == 0 || len(o.waiting) > 0 || f.config.LinesNeedOrder || f.config.KeepsLines {
 		return false
 	}
 	last, others := &o.parts[len(o.parts)-1], record{parts: o.parts[:len(o.parts)-1]}
@@ -155,16 +156,19 @@ func (f *Fold) apply(o *record, incoming []Row) (err error) {
 		switch row := &incoming[i]; {
 		case row.Section == Head:
 			f.applyHead(o, row)
-		case row.Section == Items && f.config.KeepsLines:
-			if keyed, err = f.applyKnownItem(o, row, keyed); err != nil {
+		case row.Section == Items:
+			if keyed, err = f.takeItem(o, row, keyed); err != nil {
 				return err
 			}
-		case row.Section == Items:
-			f.applyItem(o, row)
 		case row.Section >= FirstLookup:
 			applyAnswer(o, row)
 		default:
 			keyed = append(keyed, *row)
+		}
+	}
+	for len(o.waiting) > 0 && o.canSettle() {
+		if keyed, err = f.settleDelete(o, keyed); err != nil {
+			return err
 		}
 	}
 	if o.clashes() != clashed {
@@ -190,7 +194,11 @@ func (f *Fold) applyHead(o *record, next *Row) {
 	if place, found := find(o.parts, &current); found {
 		current = o.parts[place]
 	}
+	deletedAt := o.deletedAt()
 	f.replace(o.id, &current, next)
+	if o.lastDelete = deletedAt; current.Deleted || f.config.LinesNeedOrder {
+		o.lastDelete = time.Time{}
+	}
 	o.parts = put(o.parts, &current)
 }
 

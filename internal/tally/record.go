@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/ordertally/ordertally/internal/wire"
 )
@@ -14,6 +15,7 @@ import (
 //	offsets   a text: for each tally by time, its table's id and the zone's offset from UTC at the order's created time
 //	apart     a number: how many of the order's parts are stored in Parts
 //	parts     rows, in order of section and key
+//	deletes   rows: lastDelete and waitingItem, which few records have
 //
 // The offsets are stored because the order's money must leave the period that it went into, even on an aggregator
 // whose rules for the zone are newer.
@@ -22,6 +24,10 @@ type record struct {
 	offsets []byte
 	apart   int64
 	parts   []Row
+
+	// These decide whether a delete of the items takes effect. See deletes.go.
+	lastDelete time.Time // of an order that has come back since
+	waiting    []Row
 }
 
 // read adds what a value of Orders holds. The record's bytes are parts of the value's.
@@ -33,7 +39,15 @@ func (o *record) read(value []byte) error {
 	o.offsets, o.apart = from.Text(), from.Number()
 	for len(from.Rest) > 0 {
 		o.parts = append(o.parts, Row{})
-		o.parts[len(o.parts)-1].read(&from)
+		last := len(o.parts) - 1
+		o.parts[last].read(&from)
+		switch row := &o.parts[last]; row.Section {
+		case lastDelete:
+			o.lastDelete, o.parts = row.UpdatedAt, o.parts[:last]
+		case waitingItem:
+			row.Section = Items
+			o.waiting, o.parts = append(o.waiting, *row), o.parts[:last]
+		}
 	}
 	if from.Failed || kind != kindOrder {
 		return errUnreadable
@@ -55,12 +69,19 @@ func decodeRecord(id, value []byte, room []Row) (record, error) {
 
 // append gives nil for a record that holds nothing.
 func (o *record) append(dst []byte) []byte {
-	if len(o.parts) == 0 && o.apart == 0 {
+	if len(o.parts) == 0 && o.apart == 0 && len(o.waiting) == 0 {
 		return nil
 	}
 	dst = wire.AppendNumber(wire.AppendText(append(dst, Format, kindOrder), o.offsets), o.apart)
 	for i := range o.parts {
 		dst = o.parts[i].append(dst, o.parts[i].Key, nil)
+	}
+	if !o.lastDelete.IsZero() {
+		dst = (&Row{Section: lastDelete, UpdatedAt: o.lastDelete}).append(dst, nil, nil)
+	}
+	for _, row := range o.waiting {
+		row.Section = waitingItem
+		dst = row.append(dst, nil, nil)
 	}
 	return dst
 }
@@ -125,7 +146,7 @@ func (o *record) holdsLines() bool {
 			return true
 		}
 	}
-	return false
+	return len(o.waiting) > 0
 }
 
 // offsetIn returns the zone's offset that a record stores for a tally, in seconds.

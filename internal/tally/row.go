@@ -61,6 +61,10 @@ const (
 	FirstJoin
 	// FirstLookup is likewise for the joins whose rows the order names.
 	FirstLookup Section = 64
+
+	// These stand only at the end of a stored record, and are none of its parts.
+	lastDelete  Section = 254
+	waitingItem Section = 255
 )
 
 // MaxJoins is how many joins of both kinds a pipeline may have.
@@ -75,6 +79,8 @@ type Row struct {
 
 	Deleted  bool
 	Replaces bool // the item takes the place of the order's earlier items
+	// WithOrder says that this delete of the items takes effect only if the order's own delete with that time does.
+	WithOrder bool
 	// Repeated says that a delete usually follows another of the same row, as Debezium's tombstone follows its delete
 	// event. It then need not match anything.
 	Repeated  bool
@@ -130,6 +136,7 @@ const (
 	hasLoans
 	isSubscription
 	hasSubscribers
+	isWithOrder
 	allFlags = 1<<iota - 1
 )
 
@@ -155,7 +162,7 @@ func (r *Row) append(dst, key, orderID []byte) []byte {
 		flagIf(len(key) > 0, hasKey) | flagIf(len(orderID) > 0, hasOrderID) | flagIf(r.Replaces, isReplacing) |
 		flagIf(r.Repeated, isRepeated) | flagIf(r.Origin != nil, hasOrigin) | flagIf(!r.Position.IsZero(), hasPosition) |
 		flagIf(r.Inserted, isInserted) | flagIf(len(r.Loans) > 0, hasLoans) | flagIf(r.Subscription, isSubscription) |
-		flagIf(r.Subscribers != 0, hasSubscribers)
+		flagIf(r.Subscribers != 0, hasSubscribers) | flagIf(r.WithOrder, isWithOrder)
 	dst = wire.AppendNumber(append(dst, byte(r.Section)), flags)
 	if flags&hasUpdatedAt != 0 {
 		dst = wire.AppendTime(dst, r.UpdatedAt)
@@ -229,6 +236,7 @@ func (r *Row) read(from *wire.Reader) {
 	if flags&hasSubscribers != 0 {
 		r.Subscribers = from.Number()
 	}
+	r.WithOrder = flags&isWithOrder != 0
 	r.Inserted, r.Subscription, r.Cells = flags&isInserted != 0, flags&isSubscription != 0, from.Text()
 }
 

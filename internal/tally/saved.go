@@ -22,6 +22,9 @@ func SaveOrder(stored, cost []byte, save func(message []byte)) (err error) {
 		o.parts = append(o.parts, item)
 	}
 	var message [256]byte
+	if !o.lastDelete.IsZero() {
+		save((&Row{Section: Head, Deleted: true, Repeated: true, UpdatedAt: o.lastDelete}).AppendPart(message[:0]))
+	}
 	for _, part := range o.parts {
 		if part.Section == Head && len(part.Key) == 0 || part.Section == Items {
 			part.Key = nil
@@ -29,6 +32,9 @@ func SaveOrder(stored, cost []byte, save func(message []byte)) (err error) {
 		} else if part.isKnownItem() && o.apart == 0 {
 			save((&Row{Section: Items, Cells: part.Cells}).AppendPart(message[:0]))
 		}
+	}
+	for _, row := range o.waiting {
+		save(row.AppendPart(message[:0]))
 	}
 	return nil
 }

@@ -12,8 +12,9 @@ var (
 )
 
 // UnmarshalJSON reads, checks and normalises a message of the orders topic. Amounts may be strings or numbers, ids
-// strings or integers, and optional fields absent or null. Unknown fields are ignored, and so are a createdAt or
-// a paidAt that is not an RFC 3339 time, and "items" of another shape than [Line]'s. See also [Order.Unread].
+// strings or integers, and optional fields absent or null. Names may be in any letter case, and times in the ordinary
+// spellings. Unknown fields are ignored, and so are a createdAt or a paidAt that cannot be read, and "items" of another
+// shape than [Line]'s. See also [Order.In], [Order.Undated] and [Order.Unread].
 func (o *Order) UnmarshalJSON(data []byte) error {
 	var m members
 	if err := m.split(data, orderLayout); err != nil {
@@ -40,6 +41,7 @@ func (o *Order) UnmarshalJSON(data []byte) error {
 	if !read.Deleted && m.values[fieldItems].Raw != nil {
 		read.Items, linesErr = m.lines(&read.unread)
 	}
+	read.written = m.written
 	*o = read
 	return firstError(o.normalize(), linesErr)
 }
@@ -87,7 +89,9 @@ func (it *Item) UnmarshalJSON(data []byte) error {
 	if m.flag(fieldRewritten) {
 		m.fail(fieldRewritten, errors.New("is true, but one item cannot be deleted"))
 	}
-	if !read.Deleted {
+	if read.Deleted {
+		read.WithOrder = m.flag(fieldWithOrder)
+	} else {
 		m.require(fieldGoodsID, fieldCost)
 		read.Cost, read.Currency = m.amount(fieldCost), m.text(fieldCurrency)
 	}
@@ -99,6 +103,7 @@ func (it *Item) UnmarshalJSON(data []byte) error {
 		more, read.unread = m.own(true)
 		read.LineID, read.Quantity, read.Labels, read.Amounts = more.lineID, more.quantity, more.labels, more.amounts
 	}
+	read.written = m.written
 	*it = read
 	return it.normalize()
 }

@@ -7,8 +7,10 @@ import (
 	"github.com/ordertally/ordertally/internal/jsonscan"
 )
 
-// AppendJSON appends the order as a message of the orders topic. Times are written in UTC.
+// AppendJSON appends the order as a message of the orders topic. Times are written in UTC, but for those that
+// were read with no zone or could not be read.
 func (o Order) AppendJSON(dst []byte) []byte {
+	written := o.written.or()
 	dst = appendText(dst, `{"orderId":`, o.ID)
 	if o.Deleted {
 		dst = append(dst, `,"deleted":true`...)
@@ -18,8 +20,8 @@ func (o Order) AppendJSON(dst []byte) []byte {
 		dst = appendAmount(dst, `,"paid":`, o.Paid)
 		dst = appendAmount(dst, `,"refund":`, o.Refund)
 		dst = appendCurrency(dst, o.Currency)
-		dst = appendTime(dst, `,"createdAt":`, o.CreatedAt)
-		dst = appendTime(dst, `,"paidAt":`, o.PaidAt)
+		dst = written.created.append(dst, `,"createdAt":`, o.CreatedAt)
+		dst = written.paid.append(dst, `,"paidAt":`, o.PaidAt)
 		dst = appendOwn(dst, Amount{}, o.Labels, o.Amounts)
 		unreadLine, inLine := errors.AsType[*LineError](o.unread)
 		if !inLine {
@@ -37,7 +39,7 @@ func (o Order) AppendJSON(dst []byte) []byte {
 			}
 		}
 	}
-	return append(appendTime(dst, `,"updatedAt":`, o.UpdatedAt), '}')
+	return append(written.updated.append(dst, `,"updatedAt":`, o.UpdatedAt), '}')
 }
 
 // AppendJSON appends the item as a message of the items topic.
@@ -53,10 +55,13 @@ func (it Item) AppendJSON(dst []byte) []byte {
 		}
 		dst = appendUnread(appendOwn(dst, it.Quantity, it.Labels, it.Amounts), it.unread, it.Labels)
 	}
+	if it.Deleted && it.WithOrder {
+		dst = append(dst, `,"withOrder":true`...)
+	}
 	if it.Replaces {
 		dst = append(dst, `,"replaces":true`...)
 	}
-	return append(appendTime(dst, `,"orderUpdatedAt":`, it.OrderUpdatedAt), '}')
+	return append(it.written.or().updated.append(dst, `,"orderUpdatedAt":`, it.OrderUpdatedAt), '}')
 }
 
 func (l Line) appendJSON(dst []byte) []byte {

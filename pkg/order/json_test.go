@@ -61,11 +61,14 @@ func TestOrderForms(t *testing.T) {
 		`{"orderId":"2","total":21,"address":"上海","deleted":false,"currency":"cny"}`:        plain + `,"currency":"CNY"}`,
 		`{"orderId":"2","total":21,"address":"上海","createdAt":"2020-02-21t08:00:00+08:00"}`: plain + `,"createdAt":"2020-02-21T00:00:00Z"}`,
 
-		`{"orderId":"2","total":21,"address":"上海","createdAt":1700000000000,"paidAt":"soon","__deleted":"false"}`: plain + `}`,
+		`{"orderId":"2","total":21,"address":"上海","createdAt":1700000000000,"paidAt":"soon","__deleted":"false"}`: plain + `,"createdAt":"2023-11-14T22:13:20Z"}`,
 		`{"orderId":"2","total":21,"address":"上海","items":[{"sku":"a","cost":1},7]}`:                              plain + `}`,
 		`{"orderId":"2","total":21,"address":"上海","items":3,"items":"many"}`:                                      plain + `}`,
 		`{"orderId":"2","total":21,"address":"上海","items":[{"goodsId":" a","cost":1,"x":2}]}`:                     plain + `,"items":[{"goodsId":"a","cost":"1"}]}`,
 		`{"orderId":"2","total":21,"address":"上海","__deleted":"true"}`:                                            `{"orderId":"2","deleted":true}`,
+
+		`{"ORDERID":"2","Total":21,"ADDress":"上海","paid":null,"Paid":0}`:                         plain + `}`,
+		`{"orderId":"2","total":21,"address":"a","Refund":5,"Items":[{"GoodsID":"a","Cost":1}]}`: `{"orderId":"2","total":"21","address":"a","paid":"0","refund":"5","items":[{"goodsId":"a","cost":"1"}]}`,
 
 		`{"orderId":"002","total":-1,"address":" "}`:                                  `{"orderId":"002","total":"-1","address":"(none)","paid":"0","refund":"0"}`,
 		`{"orderId":"E\u0301","total":9007199254740993.1,"address":"e\u0301"}`:        `{"orderId":"É","total":"9007199254740993.1","address":"é","paid":"0","refund":"0"}`,
@@ -98,11 +101,12 @@ func TestBadMessages(t *testing.T) {
 		{new(Order), `{"orderId":"1","total":"12,5O","address":"a"}`, `total "12,5O" is not an amount`},
 		{new(Order), valid + `,"total":"2"}`, "total is given twice"},
 		{new(Order), valid + `,"\u0074otal":"2"}`, "total is given twice"},
+		{new(Order), valid + `,"Paid":1,"PAID":2}`, "paid is given twice"},
 		{new(Order), valid + `,"paid":true}`, `paid "true" is not an amount`},
 		{new(Order), valid + `,"refund":1e20}`, "more than 20 digits"},
 		{new(Order), valid + `,"deleted":"true"}`, "true or false"},
-		{new(Order), valid + `,"updatedAt":"2020-02-21 08:30:00"}`, "RFC 3339"},
-		{new(Order), valid + `,"updatedAt":1582243200}`, "updatedAt"},
+		{new(Order), valid + `,"updatedAt":"02/03/2020"}`, "is not a time"},
+		{new(Order), valid + `,"updatedAt":15822}`, "updatedAt"},
 		{new(Order), valid + `,"paidAt":"9999-12-31T23:59:59-01:00"}`, "year 10000"},
 		{new(Order), valid + `,"currency":"` + strings.Repeat("X", 17) + `"}`, "longer than 16 bytes"},
 		{new(Order), valid + `,"x":"` + strings.Repeat("x", MaxMessageBytes) + `"}`, "larger than"},
@@ -128,6 +132,30 @@ func TestBadMessages(t *testing.T) {
 		err := c.into.UnmarshalJSON([]byte(c.input))
 		if err == nil || !strings.Contains(err.Error(), c.words) || len(err.Error()) > 200 {
 			t.Errorf("%.100s: got %v, want a short error with %q", c.input, err, c.words)
+		}
+	}
+}
+
+func TestTimesAreReadInTheOrdinarySpellingsAlsoWhenPassedOn(t *testing.T) {
+	const ten, none, unreadable = "2026-03-01T10:00:00Z", "0001-01-01T00:00:00Z", "unreadable"
+	for written, want := range map[string]string{
+		`"2026-03-01T18:00:00"`: ten, `"2026-03-01 10:00:00Z"`: ten, `"2026/3/1 18:00"`: ten, `"2026-03-01 05:00:00.000-0500"`: ten,
+		`1772359200`: ten, `1772359200.0`: ten, `1772359200000`: ten, `"1772359200000000"`: ten, `1772359200000000000`: ten,
+		`"2026-03-01"`: "2026-02-28T16:00:00Z", `""`: none, `"0000-00-00 00:00:00"`: none,
+		`"soon"`: unreadable, `"01/03/2026"`: unreadable, `202603011000`: unreadable, `46082`: unreadable, `{"$date":1}`: unreadable,
+	} {
+		message := []byte(`{"orderId":"1","total":1,"address":"a","createdAt":` + written + `}`)
+		for range 2 {
+			var o Order
+			err := o.UnmarshalJSON(message)
+			got := o.In(time.FixedZone("", 8*3600)).CreatedAt.UTC().Format(time.RFC3339Nano)
+			if o.Undated() != nil {
+				got = unreadable
+			}
+			if err != nil || got != want {
+				t.Errorf("%s: got %s and %v, want %s", message, got, err, want)
+			}
+			message = o.AppendJSON(nil)
 		}
 	}
 }

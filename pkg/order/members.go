@@ -1,12 +1,10 @@
 package order
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math/bits"
 	"strings"
-	"time"
 
 	"github.com/ordertally/ordertally/internal/jsonscan"
 )
@@ -35,12 +33,14 @@ const (
 	fieldQuantity
 	fieldLabels
 	fieldAmounts
+	fieldWithOrder
 	fieldCount
 )
 
 var fieldNames = [fieldCount]string{
 	"orderId", "total", "address", "paid", "refund", "currency", "createdAt", "paidAt", "updatedAt", "deleted",
 	"goodsId", "cost", "items", "__deleted", "replaces", "orderUpdatedAt", "lineId", "quantity", "labels", "amounts",
+	"withOrder",
 }
 
 func (f field) String() string { return fieldNames[f] }
@@ -52,6 +52,7 @@ type members struct {
 	values         [fieldCount]jsonscan.Value
 	repeated, used uint32 // a bit for each field
 	err            error
+	written        *writtenTimes
 }
 
 func (m *members) split(data []byte, usual *jsonscan.Layout) error {
@@ -73,7 +74,7 @@ func layoutOf(usual ...field) *jsonscan.Layout {
 	for _, f := range usual {
 		slots = append(slots, int(f))
 	}
-	return jsonscan.FixedLayout(fieldNames[:], slots...)
+	return jsonscan.FixedLayout(fieldNames[:], slots...).AnyCase()
 }
 
 // These are the orders in which AppendJSON writes. Any other is read too, only more slowly.
@@ -89,13 +90,38 @@ func (m *members) scan(s *jsonscan.Scanner, usual *jsonscan.Layout) bool {
 		s.Value()
 		return false
 	}
+	start, otherCase := *s, false
 	s.Extract(usual, m.values[:], func(slot int) {
+		if slot >= int(fieldCount) {
+			otherCase = true
+			s.Value()
+			return
+		}
 		m.repeated |= field(slot).bit()
 		if again := s.Value(); !again.Null() {
 			m.values[slot] = again
 		}
 	})
+	if otherCase {
+		m.takeOtherCases(start, usual)
+	}
 	return true
+}
+
+// takeOtherCases passes an object again, for the fields that it has only in another letter case.
+func (m *members) takeOtherCases(s jsonscan.Scanner, layout *jsonscan.Layout) {
+	var taken uint32
+	for name, more := s.Member(); more; name, more = s.Member() {
+		slot, value := layout.Slot(name)-int(fieldCount), s.Value()
+		if slot < 0 || value.Null() {
+			continue
+		}
+		if f := field(slot); m.values[f].Null() {
+			m.values[f], taken = value, taken|f.bit()
+		} else if taken&f.bit() != 0 {
+			m.repeated |= f.bit()
+		}
+	}
 }
 
 func (m *members) fail(f field, problem error) {
@@ -192,56 +218,4 @@ func (m *members) amount(f field) Amount {
 		m.fail(f, err)
 	}
 	return a
-}
-
-// looseTime leaves out a time that it cannot read. It is for those that decide no money.
-func (m *members) looseTime(f field) (t time.Time, ok bool) {
-	if !m.has(f) {
-		return t, true
-	}
-	text, _ := m.values[f].Text(nil)
-	if t, ok := wholeSecondUTC(text); ok {
-		return t, true
-	}
-	// RFC 3339 allows a lower-case t and z, which Go does not read.
-	if t.UnmarshalText(text) != nil && t.UnmarshalText(bytes.ToUpper(text)) != nil {
-		return time.Time{}, false
-	}
-	return t, true
-}
-
-func (m *members) time(f field) time.Time {
-	if !m.has(f) {
-		return time.Time{}
-	}
-	t, ok := m.looseTime(f)
-	if !ok {
-		m.wrong(f, "an RFC 3339 time such as 2020-02-21T08:30:00Z")
-	} else if t.IsZero() {
-		return t.Add(1) // the zero time would mean none, and a version with none replaces any other
-	}
-	return t
-}
-
-// wholeSecondUTC reads the usual form of a time, 2020-02-21T08:30:00Z, in a third of time.Parse's time.
-func wholeSecondUTC(v []byte) (t time.Time, ok bool) {
-	if len(v) != len("2020-02-21T08:30:00Z") || v[4] != '-' || v[7] != '-' || v[10] != 'T' || v[13] != ':' || v[16] != ':' || v[19] != 'Z' {
-		return t, false
-	}
-	var highest byte
-	pair := func(i int) int64 {
-		a, b := v[i]-'0', v[i+1]-'0'
-		highest = max(highest, a, b)
-		return int64(10*a + b)
-	}
-	year, month, day, hour, minute, second := 100*pair(0)+pair(2), pair(5), pair(8), pair(11), pair(14), pair(17)
-	// From 1901 to 2099 every fourth year is a leap year. The days that not every month has are left to time.Parse.
-	if highest > 9 || year < 1970 || year > 2099 || month < 1 || month > 12 || day < 1 || day > 28 && month == 2 || day > 30 || hour > 23 || minute > 59 || second > 59 {
-		return t, false
-	}
-	if month < 3 { // a year that starts in March ends with its leap day
-		year, month = year-1, month+12
-	}
-	days := (year-1968)*1461/4 + (153*(month-3)+2)/5 + day - 672
-	return time.Unix(((days*24+hour)*60+minute)*60+second, 0).UTC(), true
 }

@@ -40,7 +40,8 @@ type Order struct {
 	// Deleted takes the order out of the totals. Only ID and UpdatedAt matter then.
 	Deleted bool
 
-	unread error
+	unread  error
+	written *writtenTimes
 }
 
 // Line is an item inside its order.
@@ -91,8 +92,12 @@ type Item struct {
 
 	// Deleted forgets all of the order's items. GoodsID must be blank then.
 	Deleted bool
+	// WithOrder says that this delete goes with the delete of the order whose UpdatedAt is OrderUpdatedAt. It takes effect
+	// only if that one does, and so is stale if the order has a later version.
+	WithOrder bool
 
-	unread error
+	unread  error
+	written *writtenTimes
 }
 
 // Normalize returns the order as the pipeline counts it, with its text trimmed and in NFC, or says why it is invalid.
@@ -105,7 +110,7 @@ func (o *Order) normalize() error {
 	id, idErr := NormalizeID(o.ID)
 	updatedErr := checkTime("updatedAt", o.UpdatedAt)
 	if o.Deleted {
-		*o = Order{ID: id, UpdatedAt: o.UpdatedAt, Deleted: true}
+		*o = Order{ID: id, UpdatedAt: o.UpdatedAt, Deleted: true, written: o.written}
 		return firstError(idErr, updatedErr)
 	}
 	address, addressErr := NormalizeAddress(o.Address)

@@ -21,8 +21,9 @@ var pageAddress = regexp.MustCompile(`Page: http://(\S+)\n`)
 // served is a running `ordertally serve --data`.
 type served struct {
 	*binaries.Command
-	t    *testing.T
-	addr string
+	t     *testing.T
+	addr  string
+	token string
 }
 
 // serveData starts one under the limit that ulimit takes as that option, if any.
@@ -53,6 +54,9 @@ func (s served) awaitOutput(text string) {
 func (s served) call(method, path, body string) (string, error) {
 	request, _ := http.NewRequestWithContext(s.t.Context(), method, "http://"+s.addr+path, strings.NewReader(body))
 	request.Close = true
+	if s.token != "" {
+		request.Header.Set("Authorization", "Bearer "+s.token)
+	}
 	response, err := (&http.Client{Timeout: poll.Patience}).Do(request)
 	if err != nil {
 		return "", err
@@ -190,5 +194,41 @@ func TestMoreIdleConnectionsThanFilesDoNoHarm(t *testing.T) {
 	}
 	if log := s.Terminate().Expect(exitDone).Stderr(); strings.Contains(log, "too many open files") {
 		t.Error(log)
+	}
+}
+
+func TestServeWithATokenHasNoKafkaPortAndKeepsWhatItTook(t *testing.T) {
+	t.Parallel()
+	sh, temporary := binaries.NewShell(t), t.TempDir()
+	sh.Vars = []string{"TMPDIR=" + temporary, "ORDERTALLY_HTTP_TOKEN=" + strings.Repeat("t", 32)}
+	start := func(args ...string) served {
+		s := served{t: t, Command: sh.Start("ordertally", append([]string{"serve", "--http", "127.0.0.1:0", "--partitions", "1"}, args...)...)}
+		s.awaitOutput("Page: ")
+		s.awaitOutput("Kafka: closed")
+		s.addr, s.token = pageAddress.FindStringSubmatch(s.Stdout())[1], strings.Repeat("t", 32)
+		return s
+	}
+	writeFile(t, filepath.Join(sh.Dir, "a.csv"), "order,total,address\n1,1,x\n")
+	s := start("a.csv")
+	s.awaitTotal(1)
+	s.Terminate().Expect(exitDone)
+	if left, _ := os.ReadDir(temporary); len(left) > 0 {
+		t.Errorf("with no client, it left %v", left)
+	}
+
+	s = start("a.csv")
+	s.set(2, 20)
+	s.awaitTotal(21)
+	s.Terminate().Expect(exitDone)
+	_, kept, _ := strings.Cut(strings.TrimSpace(s.Stdout()), ": --data ")
+	if err := os.Chmod(kept, 0o755); err != nil { //nolint:gosec // as an earlier release left it
+		t.Fatal(err)
+	}
+	start("--data", kept).Crash()
+	start("--data", kept).awaitTotal(21)
+	for _, name := range []string{".", "kfake", "state"} {
+		if info, err := os.Stat(filepath.Join(kept, name)); err != nil || info.Mode().Perm() != 0o700 {
+			t.Errorf("%s: got %v and %v, want a private folder", name, info, err)
+		}
 	}
 }

@@ -48,7 +48,7 @@ var layers = [][]string{
 	{"internal/tally"},
 	{"pkg/order", "internal/lifecycle"},
 	{"internal/kafka", "internal/spill", "internal/store"},
-	{"examples/shops", "internal/failpoint", "internal/jsonscan", "internal/keysort", "internal/money", "internal/murmur2", "internal/wire"},
+	{"examples/shops", "internal/datetime", "internal/failpoint", "internal/jsonscan", "internal/keysort", "internal/money", "internal/murmur2", "internal/wire"},
 }
 
 func layerOf(pkg string) int {

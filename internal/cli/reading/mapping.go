@@ -11,7 +11,7 @@ type MappingFlags struct {
 	Encoding  string   `placeholder:"NAME" help:"Encoding of text with no byte-order mark, such as gbk or windows-1252 (default: utf-8)."`
 	Decimal   string   `placeholder:"MARK" help:"Decimal mark, point or comma (default: what each column shows)."`
 	DateOrder string   `placeholder:"ORDER" help:"Order of day, month and year: dmy, mdy or ymd (default: what each column shows)."`
-	Timezone  string   `placeholder:"ZONE" help:"Zone of times that name none, such as Asia/Shanghai or +08:00 (default: UTC; in ordertally run and serve, the zone of --daily)."`
+	Timezone  string   `placeholder:"ZONE" help:"Zone of times that name none, such as Asia/Shanghai or +08:00 (default: the pipeline's, or else UTC)."`
 	Repeats   string   `placeholder:"RULE" help:"When an order id comes again: last, the last row wins (default), or keep, every row counts."`
 	IDPrefix  string   `name:"id-prefix" placeholder:"TEXT" help:"Put that before every order id, to keep two sources apart."`
 	AsOf      string   `placeholder:"TIME" help:"When the export was made: the updated time of orders that have none, and of their lines, so that it cannot undo a newer one."`

@@ -1,7 +1,6 @@
 package reading
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -24,9 +23,8 @@ type Ledger struct {
 }
 
 // PublishOnce publishes the files that the pipeline has not had with these flags, and says what became of each.
-// The zone of the pipeline's days is the default of --timezone.
 func (j Job) PublishOnce(ctx context.Context, publisher *publish.Publisher, p *pipeline.Pipeline, ledger Ledger, stdout io.Writer) error {
-	if err := j.SetTimezone(cmp.Or(j.timezone, p.DayZone, j.tallyZone)); err != nil {
+	if err := j.readFor(publisher); err != nil {
 		return err
 	}
 	path := filepath.Join(ledger.Folder, "loaded.json")

@@ -13,6 +13,7 @@ import (
 	"github.com/ordertally/ordertally/internal/files/ingest"
 	"github.com/ordertally/ordertally/internal/files/mapping"
 	"github.com/ordertally/ordertally/internal/publish"
+	"github.com/ordertally/ordertally/internal/tally"
 )
 
 // previewed is how many records of each file a dry run shows.
@@ -25,13 +26,11 @@ type Flags struct {
 	DryRun       bool         `group:"Reading files:" help:"Show the mapping, the first records and the counts. Publish nothing, and need no broker."`
 	Strict       bool         `group:"Reading files:" help:"Publish nothing if any row is bad."`
 
-	// DayZone is the default of --timezone. ZoneLater says that the pipeline, which PublishOnce asks, may have another.
-	DayZone   string `kong:"-"`
-	ZoneLater bool   `kong:"-"`
+	// Calendar gives the default of --timezone. ZoneLater says that the pipeline, which is asked later, may have another.
+	Calendar  tally.Calendar `kong:"-"`
+	ZoneLater bool           `kong:"-"`
 	// OnlyResults says that the broker ends with the command.
 	OnlyResults bool `kong:"-"`
-	// TallyZone is the default of --timezone in a pipeline with no daily totals.
-	TallyZone string `kong:"-"`
 	// Surveyed says that By or CheckTallies will be called.
 	Surveyed bool `kong:"-"`
 }
@@ -39,14 +38,13 @@ type Flags struct {
 // Job is files that have been surveyed. It must be closed.
 type Job struct {
 	*ingest.Job
-	screen    *progress
-	timezone  string // as the flag gave it
-	tallyZone string
-	noFiles   bool
+	screen   *progress
+	timezone string // as the flag gave it
+	noFiles  bool
 }
 
-// Timezone returns the zone of times that name none, in a pipeline with no daily totals. It may be blank.
-func (j Job) Timezone() string { return cmp.Or(j.timezone, j.tallyZone) }
+// Timezone returns the zone that the flags give for times that name none. It may be blank.
+func (j Job) Timezone() string { return j.timezone }
 
 // Empty reports whether no file was named.
 func (j Job) Empty() bool { return j.noFiles }
@@ -60,8 +58,8 @@ func Open(ctx context.Context, flags Flags, paths []string, stderr io.Writer) (J
 	}
 	timezone := options.Timezone
 	options.Strict, options.Screen, options.OnlyResults = flags.Strict && !flags.DryRun, screen, flags.OnlyResults
-	options.Timezone, options.ZoneLater = cmp.Or(options.Timezone, flags.DayZone, flags.TallyZone), flags.ZoneLater && !flags.DryRun
-	options.NoStreams = flags.Surveyed
+	options.Timezone, options.ZoneLater = cmp.Or(options.Timezone, flags.Calendar.Zone), flags.ZoneLater && !flags.DryRun
+	options.NoStreams, options.Purpose.Calendar = flags.Surveyed, flags.Calendar
 	if err := options.Check(); err != nil {
 		return Job{}, cli.Usagef("%w", err)
 	}
@@ -69,11 +67,20 @@ func Open(ctx context.Context, flags Flags, paths []string, stderr io.Writer) (J
 	if err != nil && flags.MappingFiles.Saved != "" {
 		err = fmt.Errorf("with --mapping %s: %w", flags.MappingFiles.Saved, err)
 	}
-	return Job{job, screen, timezone, flags.TallyZone, len(paths) == 0}, err
+	return Job{job, screen, timezone, len(paths) == 0}, err
+}
+
+// readFor has the files read by a pipeline's calendar, whose zone is the default of --timezone.
+func (j Job) readFor(publisher *publish.Publisher) error {
+	calendar := publisher.Inputs().Admission().Calendar
+	return j.SetCalendar(calendar, cmp.Or(j.timezone, calendar.Zone))
 }
 
 // Publish publishes the files.
 func (j Job) Publish(ctx context.Context, publisher *publish.Publisher) (Summary, error) {
+	if err := j.readFor(publisher); err != nil {
+		return Summary{}, err
+	}
 	summary, err := j.Job.Publish(ctx, publisher)
 	return Summary{summary, "published"}, err
 }

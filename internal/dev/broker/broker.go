@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
-	"path/filepath"
 	"sync"
 )
 
@@ -17,19 +17,32 @@ type Options struct {
 	// clients are told to connect to, so a wildcard is refused.
 	Listen string
 
+	// NoPort takes connections only from Dial, in place of Listen.
+	NoPort bool
+
 	// Data is a folder that keeps the topics between runs. It must be new, empty or an earlier broker's.
 	Data string
 
 	// Temporary keeps the records in a folder that Close removes. It cannot go with Data.
 	Temporary bool
 
+	// Keep, if set, has Close leave a temporary folder that a client has produced to, as one that Data can open. It is
+	// called with the folder once that is so.
+	Keep func(dir string)
+
 	// Log takes warnings. The default drops them.
 	Log *slog.Logger
 
-	// Recover is called after an unclean stop, with the address of a broker that nobody else knows of. kfake
+	// Recover is called after an unclean stop, with a broker that nobody else knows of. kfake
 	// mishandles the transactions of a killed process, so Recover must rebuild whatever was written in them.
 	// Without it the broker starts with a warning, and the folder stays marked for a later start.
-	Recover func(ctx context.Context, addr string) error
+	Recover func(ctx context.Context, b Endpoint) error
+}
+
+// Endpoint is how this process reaches a broker.
+type Endpoint interface {
+	Addr() string
+	Dial(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Broker is a running broker.
@@ -51,9 +64,6 @@ func Start(ctx context.Context, opts Options) (*Broker, error) {
 	b.close = sync.OnceValue(b.close)
 	return b, nil
 }
-
-// Addr returns the address that clients connect to.
-func (b *Broker) Addr() string { return b.addr }
 
 // Failed ends when the broker fails, as on a full disk. It then answers no request, and must be closed.
 func (b *Broker) Failed() context.Context { return b.log.failed }
@@ -81,11 +91,14 @@ func start(ctx context.Context, opts Options) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
+	if opts.NoPort {
+		addr = string(inProcess)
+	}
 	switch {
 	case opts.Data != "":
 		return startPersistent(ctx, addr, opts)
 	case opts.Temporary:
-		return startTemporary(ctx, addr, opts.Log)
+		return startTemporary(ctx, addr, opts)
 	}
 	l, err := listen(ctx, addr)
 	if err != nil {
@@ -98,7 +111,7 @@ func start(ctx context.Context, opts Options) (*Broker, error) {
 	return &Broker{node: n, close: n.close}, nil
 }
 
-func startTemporary(ctx context.Context, addr string, log *slog.Logger) (*Broker, error) {
+func startTemporary(ctx context.Context, addr string, opts Options) (*Broker, error) {
 	l, err := listen(ctx, addr)
 	if err != nil {
 		return nil, err
@@ -107,12 +120,33 @@ func startTemporary(ctx context.Context, addr string, log *slog.Logger) (*Broker
 	if err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
-	logs := filepath.Join(dir, logsName)
-	n, err := startNode(l, logs, log)
+	f := &folder{dir: dir}
+	if opts.Keep != nil { // so that it opens after a kill too
+		if err := errors.Join(f.writeVersion(), f.mark()); err != nil {
+			return nil, errors.Join(err, l.Close(), os.RemoveAll(dir))
+		}
+	}
+	logs := f.path(logsName)
+	n, err := startNode(l, logs, opts.Log)
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
+	told := make(chan struct{})
+	untold := context.AfterFunc(n.written, func() {
+		defer close(told)
+		if opts.Keep != nil {
+			opts.Keep(dir)
+		}
+	})
 	return &Broker{node: n, close: func() error {
+		n.closing.Store(true) // or a record could be acknowledged after the folder's fate is settled
+		if !untold() && opts.Keep != nil {
+			<-told
+			if err := n.close(); err != nil {
+				return err
+			}
+			return f.unmark()
+		}
 		failure := context.Cause(n.log.failed)
 		// kfake syncs a snapshot of every partition as it closes, and has no option against that. It gives up at
 		// once if a plain file stands where its folder was. Should this step fail, closing is only slower.
@@ -177,7 +211,11 @@ func startPersistent(ctx context.Context, addr string, opts Options) (_ *Broker,
 }
 
 func recoverFolder(ctx context.Context, f *folder, opts Options) error {
-	l, err := listen(ctx, privateAddr)
+	addr := privateAddr
+	if opts.NoPort {
+		addr = string(inProcess)
+	}
+	l, err := listen(ctx, addr)
 	if err != nil {
 		return err
 	}
@@ -185,7 +223,7 @@ func recoverFolder(ctx context.Context, f *folder, opts Options) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(opts.Recover(ctx, n.addr), n.close()); err != nil {
+	if err := errors.Join(opts.Recover(ctx, n), n.close()); err != nil {
 		return err
 	}
 	return f.unmark()

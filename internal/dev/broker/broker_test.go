@@ -83,7 +83,7 @@ func wantValues(t *testing.T, addr, topic string, want ...string) {
 	}
 }
 
-func noRecovery(context.Context, string) error { return errors.New("recovery after a clean stop") }
+func noRecovery(context.Context, Endpoint) error { return errors.New("recovery after a clean stop") }
 
 func TestCleanRestartKeepsTransactions(t *testing.T) {
 	opts := Options{Data: filepath.Join(t.TempDir(), "new"), Recover: noRecovery}
@@ -150,12 +150,13 @@ func TestKill(t *testing.T) {
 
 		// Neither a start without Recover nor a failed Recover may clear the mark.
 		must(t, mustStart(t, Options{Data: dir}).Close())
-		wantRefusal(t, Options{Data: dir, Recover: func(context.Context, string) error { return errors.New("no luck") }}, "no luck")
+		wantRefusal(t, Options{Data: dir, Recover: func(context.Context, Endpoint) error { return errors.New("no luck") }}, "no luck")
 
 		public, err := loopback.Free()
 		must(t, err)
 		derived := fmt.Sprint("derived", round)
-		b := mustStart(t, Options{Data: dir, Listen: public, Recover: func(_ context.Context, addr string) error {
+		b := mustStart(t, Options{Data: dir, Listen: public, Recover: func(_ context.Context, e Endpoint) error {
+			addr := e.Addr()
 			l, err := net.Listen("tcp", public)
 			if err != nil {
 				return fmt.Errorf("the public port is open during recovery: %w", err)

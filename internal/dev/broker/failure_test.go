@@ -65,22 +65,19 @@ func TestAFailedWriteIsNeverAcknowledged(t *testing.T) {
 	}
 
 	recovered := false
-	b = mustStart(t, Options{Data: dir, Recover: func(context.Context, string) error { recovered = true; return nil }})
+	b = mustStart(t, Options{Data: dir, Recover: func(context.Context, Endpoint) error { recovered = true; return nil }})
 	if !recovered || !produce(t, b.Addr(), producer) {
 		t.Fatalf("recovered: %t, or the retry got no answer", recovered)
 	}
 	wantValues(t, b.Addr(), "t", "v")
 }
 
-type outOfFiles struct{ net.Listener }
-
-func (outOfFiles) Accept() (net.Conn, error) { return nil, syscall.EMFILE }
-
 func TestALostListenerIsAFailure(t *testing.T) {
 	l, err := listen(t.Context(), privateAddr)
 	must(t, err)
-	n, err := startNode(outOfFiles{l}, "", slog.New(slog.DiscardHandler))
+	n, err := startNode(l, "", slog.New(slog.DiscardHandler))
 	must(t, err)
+	must(t, l.offer(accepted{err: syscall.EMFILE}))
 	poll.Until(t, "the failure", func() error {
 		if n.log.failed.Err() == nil {
 			return errors.New("there is none")

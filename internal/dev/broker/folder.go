@@ -31,7 +31,7 @@ type folder struct {
 }
 
 func openFolder(dir string) (*folder, error) {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
 	f := &folder{dir: dir}
@@ -51,10 +51,30 @@ func openFolder(dir string) (*folder, error) {
 	if fresh {
 		err = f.writeVersion()
 	}
+	if err == nil {
+		err = f.makePrivate()
+	}
 	if err != nil {
 		return nil, errors.Join(err, f.lock.Unlock())
 	}
 	return f, nil
+}
+
+// makePrivate keeps other users out, since the topics hold customers' addresses. A folder that is another user's, as a
+// mounted volume may be, stays as it is, and what is in it is closed instead.
+func (f *folder) makePrivate() error {
+	if err := os.Chmod(f.dir, 0o700); err != nil && !errors.Is(err, fs.ErrPermission) { //nolint:gosec // it is a folder
+		return err
+	}
+	return PrivateFolder(f.path(logsName))
+}
+
+// PrivateFolder creates a folder that only this user can enter, or makes it so.
+func PrivateFolder(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return os.Chmod(dir, 0o700) //nolint:gosec // it is a folder
 }
 
 func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync"
 	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -28,12 +29,87 @@ func resolve(hostPort string) (string, error) {
 	return addr.String(), nil
 }
 
-func listen(ctx context.Context, addr string) (net.Listener, error) {
-	l, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("%w: stop the program that uses the port, or listen on another", err)
+// listen opens no port if the address is inProcess.
+func listen(ctx context.Context, addr string) (*listener, error) {
+	l := &listener{accepted: make(chan accepted), closed: make(chan struct{})}
+	if addr == string(inProcess) {
+		return l, nil
 	}
-	return l, err
+	var err error
+	if l.port, err = new(net.ListenConfig).Listen(ctx, "tcp", addr); errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("%w: stop the program that uses the port, or listen on another", err)
+	} else if err != nil {
+		return nil, err
+	}
+	l.accepting.Go(func() {
+		for {
+			conn, err := l.port.Accept()
+			if l.offer(accepted{conn, true, err}) != nil || err != nil {
+				return
+			}
+		}
+	})
+	return l, nil
+}
+
+// inProcess is what a broker with no port calls itself. No host has such a name.
+const inProcess namedAddr = "embedded.invalid:9092"
+
+type namedAddr string
+
+func (a namedAddr) Network() string { return "tcp" }
+func (a namedAddr) String() string  { return string(a) }
+
+// listener takes connections from this process, and from a port if it has one.
+type listener struct {
+	port      net.Listener
+	accepted  chan accepted
+	accepting sync.WaitGroup
+	closed    chan struct{}
+	closing   sync.Once
+}
+
+type accepted struct {
+	conn   net.Conn
+	client bool // it is a user's, and not the pipeline's own
+	err    error
+}
+
+func (l *listener) offer(a accepted) error {
+	select {
+	case l.accepted <- a:
+		return nil
+	case <-l.closed:
+		if a.conn != nil {
+			_ = a.conn.Close() // nothing was sent
+		}
+		return net.ErrClosed
+	}
+}
+
+func (l *listener) dial(client bool) (net.Conn, error) {
+	near, far := net.Pipe()
+	if err := l.offer(accepted{far, client, nil}); err != nil {
+		return nil, err
+	}
+	return near, nil
+}
+
+func (l *listener) Addr() net.Addr {
+	if l.port == nil {
+		return inProcess
+	}
+	return l.port.Addr()
+}
+
+func (l *listener) Close() (err error) {
+	l.closing.Do(func() {
+		if close(l.closed); l.port != nil {
+			err = l.port.Close()
+		}
+		l.accepting.Wait()
+	})
+	return err
 }
 
 // kafkaOnly hangs up on whatever is not a Kafka request, such as a browser sent to the wrong port. kfake would
@@ -41,19 +117,23 @@ func listen(ctx context.Context, addr string) (net.Listener, error) {
 //
 // Once the node has failed, no reply leaves it. kfake logs a failure before it answers the request that met it.
 type kafkaOnly struct {
-	net.Listener
-	log *logger
+	*listener
+	node *node
 }
 
 func (l kafkaOnly) Accept() (net.Conn, error) {
-	conn, err := l.Listener.Accept()
-	if err != nil {
-		if !errors.Is(err, net.ErrClosed) { // kfake stops listening at any error, without a word
-			l.log.fail(err)
+	select {
+	case <-l.closed:
+		return nil, net.ErrClosed
+	case a := <-l.accepted:
+		if a.err != nil {
+			if !errors.Is(a.err, net.ErrClosed) { // kfake stops listening at any error, without a word
+				l.node.log.fail(a.err)
+			}
+			return nil, a.err
 		}
-		return nil, err
+		return &kafkaConn{Conn: a.conn, in: bufio.NewReader(a.conn), client: a.client, node: l.node}, nil
 	}
-	return &kafkaConn{Conn: conn, in: bufio.NewReader(conn), failed: l.log.failed}, nil
 }
 
 type kafkaConn struct {
@@ -61,12 +141,15 @@ type kafkaConn struct {
 	in   *bufio.Reader
 	left int // unread bytes of the present request
 
-	failed context.Context
+	client bool
+	node   *node
 }
 
 func (c *kafkaConn) Write(p []byte) (int, error) {
-	if err := context.Cause(c.failed); err != nil {
+	if err := context.Cause(c.node.log.failed); err != nil {
 		return 0, errors.Join(err, c.Close())
+	} else if c.node.closing.Load() {
+		return 0, errors.Join(net.ErrClosed, c.Close())
 	}
 	return c.Conn.Write(p)
 }
@@ -81,6 +164,9 @@ func (c *kafkaConn) Read(p []byte) (int, error) {
 		size, key := binary.BigEndian.Uint32(head), int16(binary.BigEndian.Uint16(head[sizeBytes:]))
 		if size < keyBytes || size > maxRequest || kmsg.RequestForKey(key) == nil {
 			return 0, errors.New("not a Kafka request")
+		}
+		if c.client && key == kmsg.Produce.Int16() {
+			c.node.noteClient()
 		}
 		c.left = sizeBytes + int(size)
 	}

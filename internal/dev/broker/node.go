@@ -19,19 +19,36 @@ import (
 
 // node is one run of kfake.
 type node struct {
-	addr    string
-	cluster *kfake.Cluster
-	log     *logger
+	addr     string
+	cluster  *kfake.Cluster
+	log      *logger
+	listener *listener
+
+	written    context.Context // ends when a client first produces
+	noteClient context.CancelFunc
+	closing    atomic.Bool // no more replies leave it
+}
+
+// Addr returns the address that clients connect to.
+func (n *node) Addr() string { return n.addr }
+
+// Dial connects from inside this process, whatever the address. It is for the pipeline's own work.
+func (n *node) Dial(context.Context, string, string) (net.Conn, error) { return n.listener.dial(false) }
+
+// DialForClients is Dial for records that are passed on from clients, as those that come over HTTP are.
+func (n *node) DialForClients(context.Context, string, string) (net.Conn, error) {
+	return n.listener.dial(true)
 }
 
 // startNode takes over l. An empty dir keeps the logs in memory.
-func startNode(l net.Listener, dir string, log *slog.Logger) (*node, error) {
-	n := &node{addr: l.Addr().String(), log: &logger{out: log}}
+func startNode(l *listener, dir string, log *slog.Logger) (*node, error) {
+	n := &node{addr: l.Addr().String(), log: &logger{out: log}, listener: l}
+	n.written, n.noteClient = context.WithCancel(context.Background())
 	n.log.failed, n.log.fail = context.WithCancelCause(context.Background())
 	var err error
 	n.cluster, err = kfake.NewCluster(
 		kfake.NumBrokers(1),
-		kfake.ListenFn(func(_, _ string) (net.Listener, error) { return kafkaOnly{l, n.log}, nil }),
+		kfake.ListenFn(func(_, _ string) (net.Listener, error) { return kafkaOnly{l, n}, nil }),
 		kfake.DataDir(dir),
 		kfake.WithLogger(n.log),
 		kfake.GroupMinSessionTimeout(time.Second),

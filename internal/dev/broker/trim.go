@@ -46,7 +46,7 @@ func (b *Broker) shrinkSegments(ctx context.Context, topics []kafka.Topic) error
 			Configs: []kafkago.IncrementalAlterConfigsRequestConfig{{Name: "segment.bytes", Value: strconv.Itoa(segmentBytes)}},
 		})
 	}
-	transport := new(kafkago.Transport)
+	transport := &kafkago.Transport{Dial: b.Dial}
 	defer transport.CloseIdleConnections()
 	response, err := (&kafkago.Client{Addr: kafkago.TCP(b.addr), Transport: transport}).IncrementalAlterConfigs(ctx, &request)
 	if err != nil {

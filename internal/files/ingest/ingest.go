@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/ordertally/ordertally/internal/files/mapping"
@@ -23,7 +22,7 @@ type Options struct {
 	Source *source.Spec // maps JSON files; may be nil
 	// Surveyed, if set, is called once the files are found readable, and may refuse them.
 	Surveyed func(*mapping.Batch) error
-	// ZoneLater promises a call of SetTimezone before the files are read, so that one which needs a zone can wait for it.
+	// ZoneLater promises a call of SetCalendar before the files are read, so that one which needs a zone can wait for it.
 	ZoneLater bool
 	// OnlyResults says that nobody will read the input topics, so the times that no result needs are not sent.
 	OnlyResults bool
@@ -55,7 +54,7 @@ type Job struct {
 	options    mapping.Options
 	strict     bool
 	untimed    bool
-	timedTally bool
+	omitsLines bool
 	surveyed   func(*mapping.Batch) error
 	omitted    map[int]bool // by place among the inputs
 }
@@ -91,19 +90,23 @@ func (j *Job) survey() (err error) {
 	return err
 }
 
-// SetTimezone surveys the files again, unless they have been with that zone.
-func (j *Job) SetTimezone(zone string) error {
-	if j.batch != nil && zone == j.options.Timezone {
+// SetCalendar gives the pipeline's calendar, and the zone of times that name none. It surveys the files again if they
+// would be read differently.
+func (j *Job) SetCalendar(calendar tally.Calendar, zone string) error {
+	was := tally.Calendar{Timed: j.options.Purpose.Calendar.Timed, Zone: j.options.Timezone}
+	j.options.Purpose.Calendar, j.options.Timezone = calendar, zone
+	same := was == tally.Calendar{Timed: calendar.Timed, Zone: zone}
+	if j.batch != nil && (same || !j.strict && j.batch.Adopt(j.options)) {
 		return nil
 	}
-	j.options.Timezone = zone
+	defer j.sources.screen.Clear()
 	return j.survey()
 }
 
 // Contents says what the files give a tally. That depends on no zone, so files that wait for one are surveyed in UTC.
 func (j *Job) Contents() (mapping.Contents, error) {
 	if j.batch == nil {
-		if err := j.SetTimezone("UTC"); err != nil {
+		if err := j.SetCalendar(j.options.Purpose.Calendar, "UTC"); err != nil {
 			return mapping.Contents{}, err
 		}
 	}
@@ -112,9 +115,8 @@ func (j *Job) Contents() (mapping.Contents, error) {
 
 // OnlyFor names the own tallies of a pipeline that has OnlyResults, so that what they need is sent, and no more.
 func (j *Job) OnlyFor(tallies []tally.Declaration) {
-	j.timedTally = slices.ContainsFunc(tallies, func(d tally.Declaration) bool { return d.Timed() })
 	if !(tally.Needs{}).With(tallies...).Lines {
-		j.batch.OmitLines()
+		j.omitsLines = true
 	}
 }
 
@@ -176,8 +178,8 @@ func (j *Job) Publish(ctx context.Context, publisher *publish.Publisher) (Summar
 	} else if items && foreignItems != nil {
 		return Summary{}, foreignItems
 	}
-	if err := j.batch.ExpectDaysIn(inputs.DayZone); err != nil {
-		return Summary{}, fmt.Errorf("the pipeline's --daily: %w", err)
+	if j.omitsLines {
+		j.batch.OmitLines()
 	}
 	writer, err := publisher.NewWriter(ctx)
 	if err != nil {
@@ -187,7 +189,7 @@ func (j *Job) Publish(ctx context.Context, publisher *publish.Publisher) (Summar
 	j.sources.idle = func() error { return writer.Flush(ctx) }
 	summary, err := j.read(func(row *mapping.Row) error {
 		for i := 0; j.untimed && i < len(row.Orders); i++ {
-			if row.Orders[i].PaidAt = (time.Time{}); inputs.DayZone == "" && !j.timedTally {
+			if row.Orders[i].PaidAt = (time.Time{}); !inputs.Admission().Calendar.Timed {
 				row.Orders[i].CreatedAt = time.Time{}
 			}
 		}
@@ -208,6 +210,9 @@ func send(ctx context.Context, writer *publish.Writer, row *mapping.Row) error {
 		return writer.DeadLetter(ctx, pipeline.DeadLetter{Value: []byte(row.Text), Reason: row.Err.Error(), File: row.File, Line: row.Line, Columns: row.Columns})
 	}
 	for _, o := range row.Orders {
+		if row.Undated && o.Undated() == nil { // a tally by time that is added later must not take it for one with no time
+			o.LeaveUndated()
+		}
 		if err := writer.Order(ctx, o); err != nil {
 			return err
 		}

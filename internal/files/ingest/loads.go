@@ -18,6 +18,7 @@ import (
 	"github.com/natefinch/atomic"
 
 	"github.com/ordertally/ordertally/internal/files/mapping"
+	"github.com/ordertally/ordertally/internal/tally"
 )
 
 const loadsVersion = 1
@@ -42,6 +43,7 @@ func (l Load) Repeats(other Load) bool {
 func (j *Job) Loads(target string) (loads []Load, err error) {
 	for _, input := range j.inputs {
 		load := Load{Name: input.Name, Options: j.options, Target: target, Time: time.Now().UTC()}
+		load.Options.Purpose.Calendar = tally.Calendar{} // it is not stored, and its zone is in Timezone
 		if spec := input.JSON.Source; spec != nil {
 			load.Source = spec.String()
 		}

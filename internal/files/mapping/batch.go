@@ -11,9 +11,6 @@ import (
 	"hash/maphash"
 	"maps"
 	"slices"
-	"time"
-
-	"github.com/ordertally/ordertally/internal/cell"
 )
 
 // Batch is the files of one run, surveyed.
@@ -22,9 +19,6 @@ type Batch struct {
 	parts    []part
 	ids      *idSet
 	notes    []string
-
-	dayZone     *time.Location // set if times are read as UTC only for want of a flag
-	dayZoneName string
 }
 
 // part is a text file, a sheet or a stream.
@@ -210,13 +204,17 @@ func (b *Batch) Read(visit func(*Row) error) (notes []string, err error) {
 	return notes, err
 }
 
-// ExpectDaysIn has Read warn of created times that are taken for UTC, though the days that they go into are another zone's.
-func (b *Batch) ExpectDaysIn(zone string) (err error) {
-	if zone != "" && b.settings.Timezone == "" && !b.settings.Delete {
-		b.dayZone, err = cell.Zone(zone)
-		b.dayZoneName = zone
+// Adopt takes options that differ from the batch's only in their zone and calendar. It declines if the survey might have
+// come out differently with them.
+func (b *Batch) Adopt(flags Options) bool {
+	s := b.settings
+	next, err := flags.parse()
+	if err != nil || s.Timezone != "" && s.Timezone != flags.Timezone || s.AsOf != "" || s.undated.Load() || next.calendar().Ambiguous() ||
+		slices.ContainsFunc(b.parts, func(p part) bool { return p.table == nil }) {
+		return false
 	}
-	return err
+	s.Timezone, s.Purpose.Calendar, s.zone = flags.Timezone, flags.Purpose.Calendar, next.zone
+	return true
 }
 
 // Yields reports which kinds of record the files hold. Of a stream nothing is known.

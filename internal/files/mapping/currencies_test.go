@@ -61,25 +61,3 @@ func TestADateWithNoMidnightStaysThatDay(t *testing.T) {
 		file: "id,total,address,created at\n1,5,a,2018-11-04\n", flags: Options{Timezone: "America/Sao_Paulo"}, want: "2 1|5|a@2018-11-04T03:00",
 	}})
 }
-
-func TestTimesTakenForUTCAreNamedOnlyWhereItMatters(t *testing.T) {
-	for _, c := range []struct {
-		created, timezone, days string
-		warns                   bool
-	}{
-		{"2024-01-01 23:00", "", "Asia/Shanghai", true}, {"2024-01-01", "", "-05:00", true},
-		{"2024-01-01 23:00", "UTC", "Asia/Shanghai", false}, {"2024-01-01T23:00:00Z", "", "Asia/Shanghai", false},
-		{"2024-01-01 23:00", "", "Etc/UTC", false}, {"2024-01-01 23:00", "", "", false}, {"", "", "Asia/Shanghai", false},
-	} {
-		batch, err := Open(Options{Timezone: c.timezone}, inputsOf([]string{"id,total,address,created at\n1,5,a," + c.created}))
-		if err == nil {
-			err = batch.ExpectDaysIn(c.days)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-		if notes, err := batch.Read(func(*Row) error { return nil }); err != nil || strings.Contains(fmt.Sprint(notes), "--timezone "+c.days) != c.warns {
-			t.Errorf("%+v: got %q and %v", c, notes, err)
-		}
-	}
-}

@@ -197,6 +197,7 @@ func (t *table) records(p *pass, row *rows.Row, l *line) error {
 			if err := p.addOrder(&l.order, l.repeated, t.sumsLines()); err != nil {
 				return err
 			}
+			p.row.Undated = l.timeErrs[0] != nil
 			t.warn(p, g, l)
 		}
 	}
@@ -213,14 +214,6 @@ func (t *table) warn(p *pass, g *group, l *line) {
 		if err != nil {
 			p.warn(timeFields[i].String(), func() string {
 				return fmt.Sprintf("%v; such times are left out, and the money counts", err)
-			})
-		}
-	}
-	if l.zoneless && p.dayZone != nil {
-		if _, offset := l.order.CreatedAt.In(p.dayZone).Zone(); offset != 0 {
-			p.warn("zone", func() string {
-				return fmt.Sprintf("%s names no zone and was read as UTC, but the pipeline's days are those of %s, so orders may count on the wrong day; "+
-					"if the times are local, send the file again with --timezone %[2]s, and if they are UTC, say so with --timezone UTC", t.label(t.columns[createdAt]), p.dayZoneName)
 			})
 		}
 	}

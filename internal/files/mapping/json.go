@@ -56,7 +56,7 @@ func (j *jsonLines) prepare(rules JSONRules) error {
 		if record, _ := jsonscan.Parse([]byte(text)); record.IsObject() {
 			sample, size = append(sample, record), size+len(text)
 		}
-		if own = m.mark != "" || mayBeOwn && err == nil; own || len(sample) == sampleRows || size > 4*sampleBytes {
+		if own = m.mark != "" || mayBeOwn && !m.otherCase && (err == nil || errors.Is(err, ErrNoZone)); own || len(sample) == sampleRows || size > 4*sampleBytes {
 			return errEnough
 		}
 		return nil
@@ -152,6 +152,7 @@ func (j *jsonMapping) read(text []byte, idPrefix string, m *message) (err error)
 		if err = j.reader.Order(ctx, &record, o); err == nil && o.LeftOut {
 			err = errors.New("a value was left out by Debezium")
 		}
+		m.undated, m.zoneless = o.Notes.Undated, o.Notes.Zoneless
 		if m.order, m.isOrder, m.dropped = o.Order, !o.Ignored, o.Dropped; o.Skipped { // as in a topic, it replaces the earlier version
 			m.order, m.skipped = order.Order{ID: o.ID, UpdatedAt: o.UpdatedAt, Deleted: true}, "the source file's skip"
 		}

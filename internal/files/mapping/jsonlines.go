@@ -38,6 +38,9 @@ type message struct {
 	mark            Mark // the last above it, if any
 	skipped         string
 	dropped         error // why a time was left out
+	undated         error // why the created time was
+	zoneless        bool  // the created time names no zone, and has been given none
+	otherCase       bool  // a field that every record needs is in another letter case, so the rest may have other names too
 }
 
 func (j *jsonLines) each(visit func(line int64, text string, m *message, err error) error) error {
@@ -86,23 +89,48 @@ func (j *jsonLines) eachElement(in io.Reader, visit func(line int64, text string
 }
 
 // kindLayout has the members that tell an order from an item.
-var kindLayout = jsonscan.FixedLayout([]string{"total", "address", "goodsId", "cost", "orderUpdatedAt"})
+var kindLayout = jsonscan.FixedLayout([]string{"total", "address", "goodsId", "cost", "orderUpdatedAt", "orderId"}).AnyCase()
 
 // kindOf goes by a line's own members, and not by those of its items or of an unknown field.
 func kindOf(text []byte) message {
-	var has [5]bool
+	var has, exact [6]bool
 	if s := jsonscan.New(text); s.Enter('{') { // the decoders say what is wrong
 		s.Extract(kindLayout, nil, func(slot int) {
-			has[slot] = true
+			has[slot%len(has)] = true
+			if slot < len(exact) {
+				exact[slot] = true
+			}
 			s.Value()
 		})
 	}
 	total, address, goods, likeItem := has[0], has[1], has[2], has[3] || has[4]
 	isItem := goods || likeItem && !total && !address
-	return message{isItem: isItem, isOrder: total || !isItem}
+	return message{isItem: isItem, isOrder: total || !isItem, otherCase: has != exact}
 }
 
-func (j *jsonLines) parse(text []byte, mark Mark, m *message) (err error) {
+func (j *jsonLines) parse(text []byte, mark Mark, m *message) error {
+	if err := j.decode(text, mark, m); err != nil {
+		return err
+	}
+	if j.mapped == nil || mark != "" {
+		if j.settings.Timezone != "" {
+			m.order, m.item = m.order.In(j.settings.zone), m.item.In(j.settings.zone)
+		}
+		created, updated := m.order.Zoneless()
+		if updated || m.item.Zoneless() {
+			return fmt.Errorf("the updated time %w, and decides which version of an order counts: add --timezone", ErrNoZone)
+		}
+		m.undated, m.dropped, m.zoneless = m.order.Undated(), m.order.Undated(), created
+	}
+	if m.skipped != "" {
+		return nil
+	} else if m.zoneless && j.settings.calendar().Ambiguous() {
+		return fmt.Errorf("the created time %w, %s", ErrNoZone, severalZones)
+	}
+	return j.settings.calendar().AdmitCreated(m.undated, false)
+}
+
+func (j *jsonLines) decode(text []byte, mark Mark, m *message) (err error) {
 	if j.mapped != nil && mark == "" {
 		return j.mapped.read(text, j.settings.IDPrefix, m)
 	}
@@ -130,8 +158,10 @@ func (j *jsonLines) survey(ids *idSet) error {
 	if j.stream {
 		return nil
 	}
-	return j.each(func(_ int64, text string, m *message, err error) error {
-		if err != nil {
+	return j.each(func(line int64, text string, m *message, err error) error {
+		if errors.Is(err, ErrNoZone) && m.mark == "" {
+			return fmt.Errorf("line %d: %w", line, err)
+		} else if err != nil {
 			return nil
 		}
 		j.hasOrders, j.hasItems = j.hasOrders || m.isOrder, j.hasItems || m.isItem
@@ -152,7 +182,7 @@ func (j *jsonLines) read(p *pass) error {
 	return j.each(func(line int64, text string, m *message, err error) error {
 		row := p.begin(j.name, line, text)
 		if err == nil {
-			row.Skipped = m.skipped
+			row.Skipped, row.Undated = m.skipped, m.undated != nil
 		}
 		if err == nil && m.dropped != nil {
 			p.warn("time", func() string { return fmt.Sprintf("%v, so the order counts without that time", m.dropped) })

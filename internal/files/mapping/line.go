@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ordertally/ordertally/internal/cell"
+	"github.com/ordertally/ordertally/internal/datetime"
 	"github.com/ordertally/ordertally/internal/files/rows"
 	"github.com/ordertally/ordertally/pkg/order"
 )
@@ -26,7 +27,6 @@ type line struct {
 	costIgnored       bool
 	hasMoney          [2]bool // paid and refund
 	timeErrs          [2]error
-	zoneless          bool       // the created time names no zone
 	own               []ownValue // one for each of the table's own columns
 	quantityErr       error
 	digest            string
@@ -41,8 +41,6 @@ type lineParser struct {
 	*table
 	row *rows.Row
 	err error
-
-	zoneless bool // the last time that was read names no zone
 }
 
 func (t *table) id(row *rows.Row) (string, error) {
@@ -113,7 +111,9 @@ func (t *table) parse(row *rows.Row, id string, l *line) (err error) {
 		o.Refund = p.amount(refund)
 	}
 	o.CreatedAt, l.timeErrs[0] = p.time(createdAt)
-	l.zoneless = p.zoneless
+	if l.timeErrs[0] != nil {
+		p.settings.undated.Store(true)
+	}
 	o.PaidAt, l.timeErrs[1] = p.time(paidAt)
 	var updatedErr, orderErr error
 	o.UpdatedAt, updatedErr = p.time(updatedAt)
@@ -121,7 +121,7 @@ func (t *table) parse(row *rows.Row, id string, l *line) (err error) {
 		p.fail(address, errGarbled)
 	}
 	*o, orderErr = o.Normalize()
-	return cmp.Or(p.err, err, updatedErr, orderErr)
+	return cmp.Or(p.err, err, updatedErr, orderErr, p.settings.calendar().AdmitCreated(l.timeErrs[0], false))
 }
 
 func (p *lineParser) text(f field) string { return p.row.At(p.columns[f]).Text }
@@ -181,7 +181,7 @@ func (p *lineParser) cost() order.Amount {
 }
 
 // withDateOrders adds the flags under which a time can be read.
-func withDateOrders(err error, stamp cell.Stamp) error {
+func withDateOrders(err error, stamp datetime.Stamp) error {
 	var flags []string
 	for _, name := range orderNames(stamp.Possible()) {
 		flags = append(flags, "--date-order "+name)
@@ -192,7 +192,7 @@ func withDateOrders(err error, stamp cell.Stamp) error {
 	return fmt.Errorf("%w (add %s)", err, strings.Join(flags, " or "))
 }
 
-func orderNames(possible cell.Orders) []string {
+func orderNames(possible datetime.Orders) []string {
 	return slices.DeleteFunc([]string{"dmy", "mdy", "ymd"}, func(name string) bool { return possible&dateOrders[name] == 0 })
 }
 
@@ -204,7 +204,6 @@ func (p *lineParser) time(f field) (moment time.Time, err error) {
 	stamp, err := cell.ParseStamp(text)
 	if err == nil {
 		moment, err = stamp.Time(p.orders[f], p.settings.zone)
-		p.zoneless = err == nil && !stamp.Zoned()
 		if err != nil && p.settings.DateOrder == "" {
 			err = withDateOrders(err, stamp)
 		}

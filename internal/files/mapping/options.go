@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/ordertally/ordertally/internal/cell"
+	"github.com/ordertally/ordertally/internal/datetime"
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
@@ -45,10 +47,11 @@ type settings struct {
 	filters  []*choice
 	encoding encoding.Encoding
 	mark     cell.DecimalMark // 0 to go by the evidence
-	orders   cell.Orders
+	orders   datetime.Orders
 	zone     *time.Location
 	asOf     time.Time
 	own      []ownChoice
+	undated  *atomic.Bool // some created time has been left out
 	// itemsMakeOrders says that a table with goods and no address holds whole orders, which only --by has a use for.
 	itemsMakeOrders bool
 }
@@ -63,7 +66,7 @@ type choice struct {
 
 var (
 	marks      = map[string]cell.DecimalMark{"": 0, "point": cell.Point, "dot": cell.Point, ".": cell.Point, "comma": cell.Comma, ",": cell.Comma}
-	dateOrders = map[string]cell.Orders{"": 0, "dmy": cell.DMY, "mdy": cell.MDY, "ymd": cell.YMD}
+	dateOrders = map[string]datetime.Orders{"": 0, "dmy": datetime.DMY, "mdy": datetime.MDY, "ymd": datetime.YMD}
 )
 
 // Check says which flag is wrong, if one is.
@@ -73,7 +76,7 @@ func (f Options) Check() error {
 }
 
 func (f Options) parse() (s *settings, err error) {
-	s = &settings{Options: f, columns: map[field]*choice{}, encoding: encoding.Nop}
+	s = &settings{Options: f, columns: map[field]*choice{}, encoding: encoding.Nop, undated: new(atomic.Bool)}
 	for _, pair := range f.Column {
 		name, column, ok := strings.Cut(pair, "=")
 		index := slices.Index(fieldNames[:], strings.ToLower(strings.TrimSpace(name)))
@@ -119,7 +122,7 @@ func (s *settings) parseAsOf() error {
 	}
 	stamp, err := cell.ParseStamp(s.AsOf)
 	if err == nil {
-		s.asOf, err = stamp.Time(cmp.Or(s.orders, cell.AnyOrder), s.zone)
+		s.asOf, err = stamp.Time(cmp.Or(s.orders, datetime.AnyOrder), s.zone)
 	}
 	if err == nil && (tally.Admission{}).Admit("", s.asOf, time.Now()) != nil {
 		err = errors.New("is more than a day ahead")
@@ -128,4 +131,9 @@ func (s *settings) parseAsOf() error {
 		return fmt.Errorf("--as-of %q %w: write it like 2024-03-01T18:00:00Z", s.AsOf, err)
 	}
 	return nil
+}
+
+// calendar says what is demanded of created times. Orders that are taken back out need none.
+func (s *settings) calendar() tally.Calendar {
+	return tally.Calendar{Timed: s.Purpose.Calendar.Timed && !s.Delete, Zone: s.Timezone}
 }

@@ -24,6 +24,8 @@ type Purpose struct {
 	Lasting bool
 	// NoLines says that nothing tallies lines, so they need no ids and no quantities.
 	NoLines bool
+	// Calendar is the pipeline's. Its zone has been put in Timezone already.
+	Calendar tally.Calendar `json:"-"`
 }
 
 // The user can say whose a column is by one of these before its name, as in --amount line:tax=Tax.

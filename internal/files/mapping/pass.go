@@ -22,6 +22,7 @@ type Row struct {
 
 	Orders  []order.Order
 	Items   []order.Item
+	Undated bool // the order's created time could not be read, and was left out
 	Skipped string
 	Err     error
 }
@@ -96,6 +97,8 @@ func (p *pass) warn(kind string, text func() string) {
 func (p *pass) addItem(it order.Item) {
 	if p.settings.Delete {
 		it = order.Item{OrderID: it.OrderID, Deleted: true, OrderUpdatedAt: it.OrderUpdatedAt}
+		t := p.parts[p.part].table
+		it.WithOrder = !it.OrderUpdatedAt.IsZero() && t != nil && t.holdsWholeOrders() && !t.partial
 	}
 	p.row.Items = append(p.row.Items, it)
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 
 	"github.com/ordertally/ordertally/internal/cell"
+	"github.com/ordertally/ordertally/internal/datetime"
 	"github.com/ordertally/ordertally/internal/files/rows"
 )
 
@@ -25,17 +26,19 @@ type survey struct {
 // ErrNoZone refuses a file that cannot be read without Options.Timezone.
 var ErrNoZone = errors.New("has no time zone")
 
+const severalZones = "and the pipeline's tallies have several: add --timezone"
+
 var isOne = regexp.MustCompile(`^1[.,]0{1,2}$`)
 
 type stampAt struct {
-	stamp cell.Stamp
+	stamp datetime.Stamp
 	line  int64
 }
 
 func (t *table) survey(ids *idSet) error {
 	s := survey{table: t, ids: ids}
 	for _, f := range timeFields {
-		t.orders[f] = cell.AnyOrder
+		t.orders[f] = datetime.AnyOrder
 	}
 	if err := s.noteHeaders(); err != nil {
 		return err
@@ -116,7 +119,7 @@ func (s *survey) note(row *rows.Row, v verdict, g glance) error {
 func (s *survey) noteTimes(row *rows.Row) error {
 	for _, f := range timeFields {
 		text := row.At(s.columns[f]).Text
-		if yearFirst := len(text) > 4 && isDigit(text[1]) && isDigit(text[2]); text == "" || yearFirst && f != updatedAt {
+		if yearFirst := len(text) > 4 && isDigit(text[1]) && isDigit(text[2]); text == "" || yearFirst && f != updatedAt && !s.settings.calendar().Ambiguous() {
 			continue
 		}
 		stamp, err := cell.ParseStamp(text)
@@ -128,8 +131,11 @@ func (s *survey) noteTimes(row *rows.Row) error {
 			ways := []way{when("if the times are UTC; else name their zone, such as Asia/Shanghai", flag{"timezone", "UTC"}), when("to ignore them", flag{"column", "updated-at=none"})}
 			return ask(ways, "%s %w (line %d), and decides which version of an order counts", s.label(s.columns[f]), ErrNoZone, row.Line).orElse("add --timezone")
 		}
+		if f == createdAt && !stamp.Zoned() && s.settings.calendar().Ambiguous() {
+			return fmt.Errorf("%s %w (line %d), %s", s.label(s.columns[f]), ErrNoZone, row.Line, severalZones)
+		}
 		if several := s.orders[f]&(s.orders[f]-1) != 0; several && len(s.ambiguous[f]) < sampleRows {
-			if _, err := stamp.Time(s.orders[f], s.settings.zone); errors.Is(err, cell.ErrAmbiguous) {
+			if _, err := stamp.Time(s.orders[f], s.settings.zone); errors.Is(err, datetime.ErrAmbiguous) {
 				s.ambiguous[f] = append(s.ambiguous[f], stampAt{stamp, row.Line})
 			}
 		}
@@ -140,7 +146,7 @@ func (s *survey) noteTimes(row *rows.Row) error {
 // askDateOrder returns the question of a column whose cells leave the order of day and month open, or nil.
 func (s *survey) askDateOrder(f field) *question {
 	for _, at := range s.ambiguous[f] {
-		if _, err := at.stamp.Time(s.orders[f], s.settings.zone); errors.Is(err, cell.ErrAmbiguous) {
+		if _, err := at.stamp.Time(s.orders[f], s.settings.zone); errors.Is(err, datetime.ErrAmbiguous) {
 			return ask(oneOf("date-order", orderNames(s.orders[f])...), "%s %w (line %d)", s.label(s.columns[f]), err, at.line)
 		}
 	}
@@ -165,7 +171,10 @@ func (s *survey) decide() (err error) {
 	}
 	if q := s.askDateOrder(updatedAt); q != nil {
 		return q
+	} else if q := s.askDateOrder(createdAt); q != nil && s.settings.calendar().Timed {
+		return q
 	} else if q := cmp.Or(s.askDateOrder(createdAt), s.askDateOrder(paidAt)); q != nil {
+		s.settings.undated.Store(true)
 		s.doubt(&question{ways: q.ways, follow: true}) // the rows have their own warning
 	}
 	if s.has(discount) {

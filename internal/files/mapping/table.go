@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ordertally/ordertally/internal/cell"
+	"github.com/ordertally/ordertally/internal/datetime"
 	"github.com/ordertally/ordertally/internal/files/rows"
 )
 
@@ -39,7 +40,7 @@ type table struct {
 
 	// These come from the survey.
 	marks      [bareAmount]cell.DecimalMark
-	orders     [bareAmount]cell.Orders
+	orders     [bareAmount]datetime.Orders
 	currency   string // the code or sign of every row, or blank if no row names one
 	headed     string // the currency that the headers name
 	mixed      bool   // rows name different currencies, so each has its own instead

@@ -80,6 +80,9 @@ func (f Options) Listen(address string, log *slog.Logger) (*Server, error) {
 	return &Server{newGate(listener, connectionLimit()), guard{token: token, hosts: append([]string{"localhost", host}, f.Hosts...)}, log}, nil
 }
 
+// HasToken reports whether requests must carry a token.
+func (s *Server) HasToken() bool { return s.guard.token != "" }
+
 func defaultHost(contained, mayOpen bool) string {
 	if contained && mayOpen {
 		return "0.0.0.0"

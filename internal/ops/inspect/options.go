@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ordertally/ordertally/internal/cell"
+	"github.com/ordertally/ordertally/internal/datetime"
 	"github.com/ordertally/ordertally/internal/jsonscan"
 	"github.com/ordertally/ordertally/internal/source"
 	"github.com/ordertally/ordertally/internal/source/guess"
@@ -105,7 +106,7 @@ func unitOf(p guess.Path) string {
 func isTime(v jsonscan.Value) bool {
 	stamp, err := cell.ParseStamp(v.String())
 	if err == nil {
-		_, err = stamp.Time(cell.AnyOrder, time.UTC)
+		_, err = stamp.Time(datetime.AnyOrder, time.UTC)
 	}
 	return err == nil
 }

@@ -40,12 +40,19 @@ func (c Change) Check(ctx context.Context, p *pipeline.Pipeline, file *source.Ta
 	}
 	stored := pipeline.Sum(checkpoints)
 	upgraded := slices.ContainsFunc(checkpoints, func(c pipeline.Checkpoint) bool { return len(c.ReadIn) > 0 })
+	after := p.Features
+	after.Tallies = Compare(p, c.Drop).Drop
+	for _, d := range c.Add {
+		after.Declare(d)
+	}
 	for i, d := range c.Add {
 		lack := source.Lacks(p.Features, d)
 		switch {
 		case lack != "":
 		case d.Timed() && stored.Undated:
 			lack = "the created time of every order"
+		case d.Timed() && after.Calendar() != p.Calendar() && stored.Counts.Zoneless > 0:
+			lack = fmt.Sprintf("the zone of the times in %d records that name none", stored.Counts.Zoneless)
 		case len(d.OwnNames()) > 0 && stored.Counts.Unread > 0:
 			lack = fmt.Sprintf("labels and amounts, and those of %d records could not be read", stored.Counts.Unread)
 		case d.OfLines() && slices.Contains(d.Sum, "quantity") && upgraded:

@@ -95,6 +95,11 @@ func (h *history) assemble(id string, values iter.Seq[[]byte]) (o assembled, err
 			o.lines = append(o.lines, outcome{e, []event{e}, !e.open})
 		}
 	}
+	if !h.rules.Plan.LinesNeedOrder && slices.ContainsFunc(items, func(e event) bool { return e.WithOrder }) {
+		var doubt outcome
+		items, doubt = withoutStaleDeletes(items, versions)
+		o.lines = append(o.lines, doubt)
+	}
 	if len(items) > 0 {
 		o.lines = append(o.lines, accumulated(items, h.rules.Plan.KeepsLines)...)
 	}

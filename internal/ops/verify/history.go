@@ -29,14 +29,15 @@ const (
 
 // history holds every valid input record on disk, in log order within each partition.
 type history struct {
-	rules  source.Rules
-	reader *source.Reader
-	orders *spill.Sorter                // by order id, with their items and max costs
-	rows   spill.Sorter                 // by their own key
-	named  [tally.MaxJoins]spill.Sorter // likewise, the rows of each lookup
-	tables *tables
-	cuts   []cut // the tables', once the input is read
-	packed []byte
+	rules   source.Rules
+	reader  *source.Reader
+	earlier *source.Reader               // for what was read before an upgrade
+	orders  *spill.Sorter                // by order id, with their items and max costs
+	rows    spill.Sorter                 // by their own key
+	named   [tally.MaxJoins]spill.Sorter // likewise, the rows of each lookup
+	tables  *tables
+	cuts    []cut // the tables', once the input is read
+	packed  []byte
 }
 
 func (h *history) close() {
@@ -73,7 +74,11 @@ func (h *history) add(ctx context.Context, r *kafka.Record, input int, checkpoin
 	if r.Fault != nil {
 		return nil
 	}
-	read, refused := h.reader.Read(ctx, &tally.Origin{Input: input, Partition: r.Partition.Index, Key: r.Key, Value: r.Value}, r.Time())
+	reader := h.reader
+	if migrate.ReadEarlier(checkpoint, r.Partition, r.Offset) {
+		reader = h.earlier
+	}
+	read, refused := reader.Read(ctx, &tally.Origin{Input: input, Partition: r.Partition.Index, Key: r.Key, Value: r.Value}, r.Time())
 	if source.Away(refused) || lifecycle.Stops(refused) {
 		return refused
 	}

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -67,4 +68,21 @@ func accumulated(events []event, byLineID bool) (items []outcome) {
 	}
 	items[0].events, items[0].certain = events, certain || !scattered(events) // the first speaks for them all
 	return items
+}
+
+// withoutStaleDeletes leaves out each delete of the items whose order's own delete has not taken effect. The outcome has no
+// line, and says whether the order's versions leave that in doubt.
+func withoutStaleDeletes(items, versions []event) ([]event, outcome) {
+	var newest, deletedAt time.Time
+	for _, e := range versions {
+		if !e.UpdatedAt.IsZero() && e.UpdatedAt.Before(newest) {
+			continue
+		}
+		if newest = cmp.Or(e.UpdatedAt, newest); e.Deleted {
+			deletedAt = newest
+		}
+	}
+	none := event{Row: tally.Row{Section: tally.Items, Deleted: true}, late: outcome{events: versions}.moving()}
+	kept := slices.DeleteFunc(slices.Clone(items), func(e event) bool { return e.WithOrder && deletedAt.Before(e.UpdatedAt) })
+	return kept, outcome{none, append(slices.Clone(items), none), !scattered(versions)}
 }

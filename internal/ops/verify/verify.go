@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/migrate"
 	"github.com/ordertally/ordertally/internal/ops/backup"
 	"github.com/ordertally/ordertally/internal/ops/status"
 	"github.com/ordertally/ordertally/internal/pipeline"
@@ -82,6 +83,7 @@ func compare(ctx context.Context, p *pipeline.Pipeline, settled kafka.Offsets, o
 		return nil, err
 	}
 	h := &history{rules: rules, reader: source.NewReader(rules), orders: new(spill.Sorter), tables: newTables(rules.Plan.Answers)}
+	h.earlier = source.NewReader(migrate.EarlierRules(rules, p.Features))
 	defer h.close()
 	comparisons, totals := []Comparison{{Topic: p.Changelog(tally.MaxCost).Name}}, []*sums(nil)
 	err = readResult(ctx, p, tally.MaxCost, h.orders, options.Progress)

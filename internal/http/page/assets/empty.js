@@ -16,7 +16,8 @@ export function showFirstSteps() {
   const command = `ingest --brokers ${quote(brokers.join(","))}${prefix === "ordertally" ? "" : ` --prefix ${quote(prefix)}`}`;
   const order = quote(JSON.stringify({ orderId: "1", total: "21", address: "上海" }));
   const authorisation = token() ? ` -H "Authorization: Bearer $TOKEN"` : "";
-  setText($("send-file"), `${command} orders.csv`);
+  // A server with a token has no Kafka port, unless it was asked for one.
+  setText($("send-file"), brokers.length > 0 ? `${command} orders.csv` : "ordertally serve orders.csv");
   setText($("send-order"), ingest ? `curl ${quote(`${location.origin}/v1/orders`)}${authorisation} \\\n  -d ${order}` : `echo ${order} |\n  ${command} -`);
   $("send-token").hidden = !ingest || !token();
 }
