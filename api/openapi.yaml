@@ -4,7 +4,8 @@ info:
   version: "1"
   description: >-
     `ingest serve` has the routes tagged ingest, `aggregator --http` those tagged aggregator, and `ordertally serve`
-    all of them. An id or an address in a path is percent-encoded.
+    all of them. An id or an address in a path is percent-encoded. While the results are being rebuilt, as after a reset,
+    they are partial, and every answer under /v1 that reads them has the header `Ordertally-Catching-Up: true`.
   license: {name: MIT, identifier: MIT}
 servers:
   - {url: "http://127.0.0.1:8080", description: ordertally serve}
@@ -320,7 +321,7 @@ paths:
       summary: A whole result
       description: >-
         At most 8 downloads run at once, and another gets a 503. One whose client takes nothing for 20 s is cut.
-        A tally that is filling gets a 503, and has no sheet in results.xlsx.
+        A tally that is filling gets a 503, and has no sheet in results.xlsx. During a rebuild every download gets a 503.
       parameters:
         - name: file
           in: path
@@ -700,7 +701,8 @@ components:
         overall: {$ref: "#/components/schemas/CurrencySums", description: The sums of all orders that match.}
     Status:
       type: object
-      required: [prefix, pipeline, format, daily, currency, currencies, warning, lag, counts, shards, ready, version, orderIndex, connect]
+      required: [prefix, pipeline, format, daily, currency, currencies, warning, warnings, catchingUp, stopped, lag, counts, shards,
+        ready, version, orderIndex, connect]
       additionalProperties: false
       properties:
         prefix: {type: string}
@@ -714,6 +716,11 @@ components:
           type: [object, "null"]
           additionalProperties: {type: integer, minimum: 1}
         warning: {type: string, description: "What a reader of the results should know, or blank."}
+        warnings: {type: array, items: {type: string}, description: The parts of warning.}
+        catchingUp: {type: boolean, description: "The results are being rebuilt, and are partial."}
+        stopped: {type: boolean, description: "No aggregator runs, or none works on some shard."}
+        wholeUpTo: {type: string, format: date-time, description: All input that was sent before then is in the results. Absent if not known.}
+        openDeadLetters: {type: integer, minimum: 0, description: Absent until they have been counted.}
         lag: {type: integer, minimum: 0, description: Offsets yet to read; 0 once caught up.}
         counts: {$ref: "schemas/positions.json#/properties/counts"}
         shards: {type: array, items: {$ref: "#/components/schemas/Shard"}}

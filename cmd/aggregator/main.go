@@ -7,6 +7,8 @@ import (
 
 	"github.com/ordertally/ordertally/internal/cli"
 	"github.com/ordertally/ordertally/internal/cli/aggregating"
+	"github.com/ordertally/ordertally/internal/ops/deadletters"
+	"github.com/ordertally/ordertally/internal/ops/status"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/results/view"
 )
@@ -51,12 +53,19 @@ func (e *exportCommand) Run(ctx context.Context, shared *commands, log *slog.Log
 		return cli.Usagef("export needs --out DIR")
 	}
 	return shared.open(ctx, func(p *pipeline.Pipeline) error {
+		p, err := p.AwaitRebuilt(ctx, log)
+		if err != nil {
+			return err
+		}
 		for _, d := range p.Tallies {
 			if d.Filling {
 				log.Warn("a tally is being filled, and has no file until it is whole", "result", d.Name)
 			}
 		}
-		return view.Temporary(ctx, p, log, e.Files().Flush)
+		folder, letters := e.Files(), deadletters.NewIndex(p, "")
+		defer letters.Close()
+		folder.Status = status.NewWatcher(p, letters.Open, p.Client.Timeout())
+		return view.Temporary(ctx, p, log, folder.Flush)
 	})
 }
 

@@ -27,7 +27,9 @@ type statusCommand struct {
 
 func (s *statusCommand) Run(ctx context.Context, shared *commands) error {
 	return shared.open(ctx, func(p *pipeline.Pipeline) error {
-		now, err := status.Read(ctx, p)
+		letters := deadletters.NewIndex(p, "")
+		defer letters.Close()
+		now, err := status.NewWatcher(p, letters.Open, p.Client.Timeout()).Read(ctx)
 		if err != nil {
 			return err
 		}

@@ -56,7 +56,7 @@ func (r *runCommand) tally(ctx context.Context, job reading.Job, l local) error 
 	pointer := "add --out DIR to get them all as files"
 	if r.Out != "" {
 		folder := r.Files()
-		folder.Headers = map[string][]string{}
+		folder.Status, folder.Headers = l.aggregator.Status, map[string][]string{}
 		for _, name := range r.by.By {
 			folder.Headers[reading.ByName] = append(folder.Headers[reading.ByName], r.by.Headers[name])
 		}

@@ -13,6 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/ops/deadletters"
+	"github.com/ordertally/ordertally/internal/ops/status"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/results/files"
 	"github.com/ordertally/ordertally/internal/results/view"
@@ -44,6 +46,11 @@ type Aggregator struct {
 	Pipeline *pipeline.Pipeline
 	View     *view.View // nil unless the options ask for it
 
+	Status      *status.Watcher
+	DeadLetters *deadletters.Index
+
+	unwritten lastError // why the result files are not being written
+
 	options Options
 	folder  *store.Folder
 	member  *member
@@ -60,6 +67,9 @@ func New(p *pipeline.Pipeline, options Options) (*Aggregator, error) {
 		return nil, err
 	}
 	a := &Aggregator{Pipeline: p, options: options, folder: folder, member: newMember(p, rules, folder, options)}
+	a.DeadLetters = deadletters.NewIndex(p, options.State)
+	a.Status = status.NewWatcher(p, a.DeadLetters.Open, status.BriefCount)
+	a.options.Files.Status = a.Status
 	if options.View || options.IndexOrders || options.Files.Dir != "" {
 		if a.View, err = view.Open(p, folder, options.Log); err != nil {
 			return nil, errors.Join(err, folder.Close())
@@ -75,6 +85,7 @@ func New(p *pipeline.Pipeline, options Options) (*Aggregator, error) {
 
 // Close releases the state folder, after Run has returned.
 func (a *Aggregator) Close() (err error) {
+	a.DeadLetters.Close()
 	if a.View != nil {
 		err = a.View.Close()
 	}
@@ -106,7 +117,7 @@ func (a *Aggregator) work(ctx context.Context, stop func(), until func(context.C
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return a.member.run(ctx) })
 	if a.options.Files.Dir != "" {
-		group.Go(func() error { return a.options.Files.KeepFlushed(ctx, a.View, a.options.Log) })
+		group.Go(func() error { return a.options.Files.KeepFlushed(ctx, a.View, a.noteFiles) })
 	}
 	if until != nil {
 		group.Go(func() error {
@@ -117,16 +128,35 @@ func (a *Aggregator) work(ctx context.Context, stop func(), until func(context.C
 	return group.Wait()
 }
 
+// noteFiles logs when the result files can no longer be written, and when they can again.
+func (a *Aggregator) noteFiles(err error) {
+	switch before := a.unwritten.get(); {
+	case err != nil && (before == nil || before.Error() != err.Error()):
+		a.options.Log.Error("cannot write the result files; counting goes on, and they are tried again", "error", err)
+	case err == nil && before != nil:
+		a.options.Log.Warn("the result files are being written again")
+	}
+	a.unwritten.set(err)
+}
+
+// FilesError says why the result files are not being written, or is nil.
+func (a *Aggregator) FilesError() error { return a.unwritten.get() }
+
 func (a *Aggregator) flushLast(ctx context.Context) error {
-	if a.options.Files.Dir == "" {
+	folder := a.options.Files
+	if folder.Dir == "" {
 		return nil
 	}
 	bounded, cancel := context.WithTimeout(ctx, stopGrace)
 	defer cancel()
+	if a.member.markWholeAtStop(bounded) {
+		a.options.Log.Warn("the result files are left as they were", "reason", pipeline.ErrRebuilding)
+	}
 	if err := a.View.CatchUp(bounded, kafka.LastStable); err != nil && ctx.Err() == nil {
 		a.options.Log.Warn("the result files may lack the last commits", "error", err)
+		folder.Status = nil // the stop has waited long enough
 	}
-	err := a.options.Files.Write(ctx, a.View)
+	err := folder.Write(ctx, a.View)
 	if files.Retriable(err) || kafka.Retriable(err) {
 		return nil // the files that are there are newer or more whole
 	}

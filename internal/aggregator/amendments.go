@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/ops/status"
 	"github.com/ordertally/ordertally/internal/source"
 )
 
@@ -34,6 +35,23 @@ func (m *member) markWhole(ctx context.Context) {
 		}
 		_ = kafka.Sleep(ctx, housekeepingInterval) // the member learns of the amendment meanwhile
 	}
+}
+
+// markWholeAtStop ends a rebuild that had caught up when the member stopped, and reports whether one goes on.
+func (m *member) markWholeAtStop(ctx context.Context) (rebuilding bool) {
+	p := m.amended.Load()
+	if p.Rebuilding {
+		p, _ = p.Refresh(ctx) // after a failure it is the same
+	}
+	if !p.Rebuilding {
+		return false
+	}
+	now, err := status.Read(ctx, p)
+	if err != nil || now.Lag > 0 { // the barrier would wait for shards that have stopped
+		return true
+	}
+	_, err = p.AwaitCaughtUp(ctx, nil, m.Log)
+	return err != nil || p.MarkWhole(ctx) != nil
 }
 
 // adopt reads the settings, after the shard has been fenced. A tally is dropped by amending them and then fencing every

@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -84,7 +87,7 @@ func (p *Pipeline) Fills(c Checkpoint) bool {
 
 // Partial reports whether some result does not yet have all that it should.
 func (p *Pipeline) Partial() bool {
-	return slices.ContainsFunc(p.Tallies, func(d tally.Declaration) bool { return d.Filling })
+	return p.Rebuilding || slices.ContainsFunc(p.Tallies, func(d tally.Declaration) bool { return d.Filling })
 }
 
 // MarkWhole tells every reader that the results are no longer partial. AwaitCaughtUp must have returned first.
@@ -93,10 +96,39 @@ func (p *Pipeline) MarkWhole(ctx context.Context) error {
 		return nil
 	}
 	return p.Amend(ctx, func(s *Settings) {
+		s.Rebuilding = false
 		for i, d := range s.Tallies {
 			s.Tallies[i].Filling = d.Filling && p.Tally(d.ID) == nil
 		}
 	})
+}
+
+// ErrRebuilding says that the results are partial, since the pipeline has not caught up since it was created or reset.
+var ErrRebuilding = errors.New("the results are being rebuilt and are still catching up")
+
+// AwaitRebuilt returns the generation once it is no longer being rebuilt. It fails if no aggregator is there to do that.
+func (p *Pipeline) AwaitRebuilt(ctx context.Context, log *slog.Logger) (*Pipeline, error) {
+	for said := false; p.Rebuilding; said = true {
+		// The group comes first, since an aggregator may end the rebuild and leave at any moment.
+		members, err := p.Client.Members(ctx, p.Names.Group())
+		if err == nil {
+			p, err = p.Refresh(ctx)
+		}
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("%w: %w", ErrRebuilding, err)
+		case !p.Rebuilding:
+			return p, nil
+		case len(members) == 0:
+			return nil, fmt.Errorf("%w, and no aggregator is running: run `aggregator --until-caught-up` first", ErrRebuilding)
+		case !said:
+			log.Warn("waiting for the aggregators", "reason", ErrRebuilding)
+		}
+		if err := kafka.Sleep(ctx, watchInterval); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrRebuilding, err)
+		}
+	}
+	return p, nil
 }
 
 // Leftovers lists the topics of dropped tallies that may still exist. A later tally may take such a name, but not the id.

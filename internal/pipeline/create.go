@@ -86,6 +86,11 @@ func (s *Settings) Finish(ctx context.Context, client *kafka.Client, names Names
 	if err != nil {
 		return err
 	}
+	ends, err := client.Offsets(ctx, kafka.HighWatermark, kafka.PartitionsOf(inputs.All()...))
+	if err != nil {
+		return err
+	}
+	s.Rebuilding = s.Restored || !maps.Equal(starts, ends) // with nothing to read, the empty results are whole
 	s.Ready, s.ID, s.Revision, s.Starts, s.Rebuild = true, rand.Text(), 0, starts.ByTopic(), nil
 	if last != nil {
 		if err := last(topics); err != nil {

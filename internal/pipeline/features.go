@@ -33,6 +33,8 @@ type Features struct {
 	Since time.Time `json:"since,omitzero"`
 	// Restored says that the generation began with a backup, so its input is not all that it holds.
 	Restored bool `json:"restored,omitempty"`
+	// Rebuilding says that the results lack some of the input or the backup that the generation began with. See MarkWhole.
+	Rebuilding bool `json:"rebuilding,omitempty"`
 }
 
 // Source is a source file, and what it says of the input topics.

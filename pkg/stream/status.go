@@ -32,6 +32,12 @@ type Status struct {
 	Currencies []string
 	// Warning is what a reader of the results should know, or empty.
 	Warning string
+	// CatchingUp says that the results are being rebuilt, as after a reset, and are partial until that ends.
+	CatchingUp bool
+	// Stopped says that no aggregator runs, or that none works on some shard.
+	Stopped bool
+	// WholeUpTo is a time such that all input sent before it is in the results. It is zero while there is a lag.
+	WholeUpTo time.Time
 	// Shards has each shard, by its number.
 	Shards []ShardStatus
 }
@@ -81,6 +87,7 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	n := read.Counts
 	s := Status{
 		Pipeline: describe(p), Lag: read.Lag, Currencies: read.Currencies, Warning: read.Warning,
+		CatchingUp: read.CatchingUp, Stopped: read.Stopped, WholeUpTo: read.WholeUpTo,
 		Counts: Counts{Orders: n.Orders, Items: n.Items, Replaced: n.Replaced, Deleted: n.Deleted, Stale: n.Stale, Dead: n.Dead},
 	}
 	for _, shard := range read.Shards {

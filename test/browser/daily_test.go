@@ -165,6 +165,16 @@ func (s server) heldUp(t *testing.T) {
 	page.review("held-up")
 	upstream.End(kgo.TryAbort)
 	page.see("#state", "Live")
+	page.see("#whole", "Whole up to")
+
+	// The server's status is changed on its way, since the other views need this pipeline whole and running.
+	page.eval(`{ const real = fetch; window.fetch = async (path, options) => { const response = await real(path, options);
+		return path === "/v1/status" ? Response.json({ ...await response.json(), ...window.standing }) : response }; "" }`)
+	page.eval(`window.standing = { catchingUp: true }; ""`)
+	page.see("#state", "Catching up")
+	page.see("#notice", "these figures are partial")
+	page.eval(`window.standing = { stopped: true }; ""`)
+	page.see("#state", "Stopped")
 }
 
 func (s server) frozen(t *testing.T) {

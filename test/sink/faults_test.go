@@ -145,7 +145,8 @@ func TestLiveTablesFollowResetsAndShareADatabase(t *testing.T) {
 
 	t.Log("a reset that adds the daily totals, under a running sink")
 	s.Start("aggregator", "reset", "--yes", "--daily", workload.DayZone, "--partitions", "2").Expect(exitDone)
-	s.awaitTables(oracle.NewResults())
+	running.await("/readyz", "catching up")
+	s.awaitExact()
 	s.keepDays()
 	s.trade()
 	s.tally("--partitions", "2")

@@ -26,6 +26,7 @@ const (
 	exitDone = iota
 	exitFailed
 	exitUsage
+	exitRejected
 )
 
 func TestMain(m *testing.M) {

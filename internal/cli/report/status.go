@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"time"
 
@@ -41,6 +42,17 @@ func Status(w io.Writer, s status.Status) error {
 		if shard.Cause != "" {
 			t.Note(fmt.Sprintf("shard %d has made no progress for %s: %s", shard.Shard, time.Duration(shard.Stalled)*time.Second, shard.Detail))
 		}
+	}
+	if s.Stopped && !slices.ContainsFunc(s.Shards, func(shard status.ShardStatus) bool { return shard.Owner != "" }) {
+		t.Note("no aggregator is running")
+	}
+	if s.CatchingUp {
+		t.Note("catching up: the results are being rebuilt, and files and tables keep their last whole contents")
+	} else if !s.WholeUpTo.IsZero() {
+		t.Note("the results are whole up to " + s.WholeUpTo.Format(time.RFC3339))
+	}
+	if open := s.OpenDeadLetters; open != nil && *open > 0 {
+		t.Note(fmt.Sprintf("open dead letters: %d", *open))
 	}
 	if s.Warning != "" {
 		t.Note("warning: " + s.Warning)

@@ -71,6 +71,15 @@ func newDigests[T any](read func(func(view.Snapshot) error) error) *digests[T] {
 // get returns a digest, and how many whole seconds it may be behind the view.
 func (d *digests[T]) get(ctx context.Context, r recipe[T]) (value T, age int, err error) {
 	began, found := time.Now(), false
+	// A slow digest of a rebuild's partial results must not outlive the rebuild.
+	if err := d.read(func(snapshot view.Snapshot) error {
+		if snapshot.Rebuilding() {
+			r.key += " rebuilding"
+		}
+		return nil
+	}); err != nil {
+		return value, 0, err
+	}
 	look := func(snapshot view.Snapshot) error {
 		d.mu.Lock()
 		defer d.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ordertally/ordertally/internal/http/server"
+	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/results/files"
 	"github.com/ordertally/ordertally/internal/results/view"
 	"github.com/ordertally/ordertally/internal/tally"
@@ -29,6 +30,9 @@ func (s *handler) download(w http.ResponseWriter, r *http.Request) error {
 	}
 	return s.send(w, file, downloadTypes[format], func(out io.Writer) error {
 		return s.aggregator.View.Read(func(snapshot view.Snapshot) error {
+			if snapshot.Rebuilding() { // a file could not say that it is partial
+				return problem{http.StatusServiceUnavailable, fmt.Errorf("%w: try again once they are whole", pipeline.ErrRebuilding)}
+			}
 			if file == files.WorkbookName {
 				whole := slices.DeleteFunc(snapshot.Results(), func(result view.Result) bool { return filling(result.Table) })
 				return files.ExportWorkbook(r.Context(), out, whole)

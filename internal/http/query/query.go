@@ -56,7 +56,7 @@ func newHandler(a *aggregator.Aggregator, options Options, log *slog.Logger) *ha
 	return &handler{
 		Options: options, aggregator: a, log: log,
 		downloads:   make(chan struct{}, mostDownloads),
-		deadLetters: deadletters.NewIndex(a.Pipeline, options.Scratch),
+		deadLetters: a.DeadLetters,
 		listings:    newDigests[*rank.Listing](a.View.Read),
 		diskPages:   newDigests[rank.Page](a.View.Read),
 		summaries:   newDigests[[]rank.Row](a.View.Read),
@@ -90,6 +90,9 @@ func Register(mux *http.ServeMux, a *aggregator.Aggregator, options Options, log
 	mux.HandleFunc("GET /v1/downloads/{file}", s.handle(s.download))
 }
 
+// catchingUpHeader is on every answer while the results are being rebuilt.
+const catchingUpHeader = "Ordertally-Catching-Up"
+
 // problem is an error with its status.
 type problem struct {
 	status int
@@ -98,6 +101,9 @@ type problem struct {
 
 func (s *handler) handle(route func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
+		if s.aggregator.View.Rebuilding() { // asked first, since a rebuild can only end meanwhile
+			w.Header().Set(catchingUpHeader, "true")
+		}
 		err := route(w, r)
 		if errors.Is(err, view.ErrNoIndex) {
 			err = errNoIndex

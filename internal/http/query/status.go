@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -63,8 +64,15 @@ type connect struct {
 }
 
 func (s *handler) getStatus(w http.ResponseWriter, r *http.Request) error {
-	current, err := s.status.get(r.Context(), func(ctx context.Context) (status.Status, error) { return status.Read(ctx, s.aggregator.Pipeline) })
+	current, err := s.status.get(r.Context(), s.aggregator.Status.Read)
 	if err == nil {
+		if s.aggregator.View.Rebuilding() {
+			current.CatchingUp, current.WholeUpTo = true, time.Time{}
+		}
+		if unwritten := s.aggregator.FilesError(); unwritten != nil {
+			current.Warnings = append(slices.Clip(current.Warnings), "the result files are out of date: "+unwritten.Error())
+			current.Warning = strings.Join(current.Warnings, "; ")
+		}
 		reach := connect{[]string{}, current.Prefix, s.Ingest}
 		for _, broker := range s.Brokers {
 			reach.Brokers = append(reach.Brokers, strings.TrimSpace(broker))

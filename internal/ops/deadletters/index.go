@@ -115,6 +115,27 @@ func (x *Index) Refresh(ctx context.Context) error {
 	return nil
 }
 
+// Open returns how many dead letters are open, which all of them are. If the context ends first, the count goes on in
+// the background.
+func (x *Index) Open(ctx context.Context) (int, error) {
+	for ctx.Err() == nil {
+		if err := x.Refresh(ctx); err != nil {
+			return 0, err
+		}
+		if page, err := x.Page("", 0, 0); err != nil || !page.Counting {
+			return page.Total, err
+		}
+	}
+	return 0, ctx.Err()
+}
+
+// Close ends any reading, and gives the disk back.
+func (x *Index) Close() {
+	x.refreshing.Lock()
+	defer x.refreshing.Unlock()
+	x.reset()
+}
+
 // Page returns letters of a cause, or of all if that is blank, as of the latest Refresh.
 func (x *Index) Page(cause string, offset, limit int) (page Page, err error) {
 	x.mu.Lock()

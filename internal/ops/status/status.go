@@ -24,6 +24,7 @@ type Status struct {
 	Lag            int64                `json:"lag"`
 	Counts         tally.Counts         `json:"counts"`
 	Shards         []ShardStatus        `json:"shards"`
+	Standing
 }
 
 // ShardStatus is one shard's progress.
@@ -49,34 +50,51 @@ type PartitionStatus struct {
 }
 
 // Read reads the group, the checkpoints and the logs' ends. Lag counts offsets, and is 0 once caught up.
+// It takes p's word for whether the results are being rebuilt, and counts no dead letters: see Watcher.
 func Read(ctx context.Context, p *pipeline.Pipeline) (Status, error) {
+	r, err := read(ctx, p)
+	return r.Status, err
+}
+
+// reading is a status, and what it was made from.
+type reading struct {
+	Status
+	began       time.Time
+	checkpoints []pipeline.Checkpoint
+	ends        kafka.Offsets // of the input and shuffle topics, after the checkpoints were read
+}
+
+func read(ctx context.Context, p *pipeline.Pipeline) (reading, error) {
+	began := time.Now().UTC().Truncate(time.Second)
 	inputs, err := p.CurrentInputs(ctx)
 	if err != nil {
-		return Status{}, err
+		return reading{}, err
 	}
 	members, err := p.Client.Members(ctx, p.Names.Group())
 	if err != nil {
-		return Status{}, err
+		return reading{}, err
 	}
 	holdups, err := p.Holdups(ctx)
 	if err != nil {
-		return Status{}, err
+		return reading{}, err
 	}
 	// The ends come last, so that no position is past its end and a lag of 0 leaves no forwarded message out.
 	checkpoints, err := p.Checkpoints(ctx)
 	if err != nil {
-		return Status{}, err
+		return reading{}, err
 	}
 	partitions := kafka.PartitionsOf(append(inputs, p.Shuffle)...)
 	ends, err := p.Client.Offsets(ctx, kafka.HighWatermark, partitions)
 	if err != nil {
-		return Status{}, err
+		return reading{}, err
 	}
 
 	sum := pipeline.Sum(checkpoints)
+	warnings := append(append([]string{}, p.Troubles(checkpoints)...), p.Warnings(checkpoints)...)
 	status := Status{
-		Prefix: p.Names.Prefix, Pipeline: p.ID, Daily: p.Daily, Currency: p.Currency, Currencies: append([]string{}, sum.Currencies()...),
-		Warning: strings.Join(append(p.Troubles(checkpoints), p.Warnings(checkpoints)...), "; "),
+		Standing: Standing{CatchingUp: p.Rebuilding, Stopped: len(members) == 0, Warnings: warnings},
+		Prefix:   p.Names.Prefix, Pipeline: p.ID, Daily: p.Daily, Currency: p.Currency, Currencies: append([]string{}, sum.Currencies()...),
+		Warning: strings.Join(warnings, "; "),
 		Counts:  sum.Counts, Format: max(1, p.Format), CurrencyOrders: sum.CurrencyOrders,
 	}
 	for number, checkpoint := range checkpoints {
@@ -107,10 +125,14 @@ func Read(ctx context.Context, p *pipeline.Pipeline) (Status, error) {
 		}
 		if held {
 			shard.Cause, shard.Detail = holdup.Cause, holdup.Detail
+			status.Stopped = status.Stopped || holdup.Cause == pipeline.NoOwner
 			if !holdup.Since.IsZero() {
 				shard.Stalled = int64(max(0, time.Since(holdup.Since).Seconds()))
 			}
 		}
 	}
-	return status, nil
+	if status.Lag == 0 && !p.Rebuilding {
+		status.WholeUpTo = began
+	}
+	return reading{status, began, checkpoints, ends}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/ops/status"
 	"github.com/ordertally/ordertally/internal/results/view"
 	"github.com/ordertally/ordertally/internal/tally"
 )
@@ -16,6 +17,11 @@ import (
 type Source struct {
 	Pipeline string // offsets are comparable only within one pipeline
 	Results  []view.Result
+
+	// Rebuilding says that the results are partial, so the folder keeps the files that it has.
+	Rebuilding bool
+	// Standing goes into the manifest. If it is nil, the manifest keeps the one that it has.
+	Standing *status.Standing
 
 	// Ends, if set, is asked before the folder's claim to be newer, or another generation's, is believed or overruled.
 	// It fails if the source's own generation is over.

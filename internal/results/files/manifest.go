@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/ordertally/ordertally/internal/ops/status"
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
@@ -27,6 +28,7 @@ type manifest struct {
 	Offsets  map[string][]int64 `json:"offsets"`
 	// Tallies has the id of each of the pipeline's own, by its topic. A name that is declared anew has another.
 	Tallies map[string]tally.TableID `json:"tallies,omitempty"`
+	Status  *status.Standing         `json:"status,omitempty"`
 }
 
 type entry struct {

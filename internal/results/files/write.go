@@ -20,6 +20,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/ordertally/ordertally/internal/failpoint"
+	"github.com/ordertally/ordertally/internal/ops/status"
 	"github.com/ordertally/ordertally/internal/results/view"
 )
 
@@ -35,7 +36,7 @@ const (
 // Write brings the files in dir up to source, waiting for other writers. It rewrites only the results that advanced or
 // whose files are damaged, and never replaces newer offsets of the same pipeline. Each file is replaced atomically,
 // and the manifest last. Files of another format are left as they are. That of a result which the pipeline no longer
-// has is removed, and a tally that is being filled has none yet.
+// has is removed, and a tally that is being filled has none yet. During a rebuild no file changes but the manifest.
 func Write(ctx context.Context, dir string, format Format, source Source) error {
 	if err := write(ctx, dir, format, source); err != nil {
 		return fmt.Errorf("write the results to %s: %w", dir, err)
@@ -62,6 +63,9 @@ func write(ctx context.Context, dir string, format Format, source Source) error 
 	if err != nil {
 		return err
 	}
+	if source.Rebuilding {
+		return source.markCatchingUp(ctx, dir, found)
+	}
 	old, err := source.vet(ctx, found)
 	if err != nil {
 		return err
@@ -73,8 +77,13 @@ func write(ctx context.Context, dir string, format Format, source Source) error 
 		return ErrBehind
 	}
 	due, behind := plan(dir, old, &next, files, source.Fresh || otherTallies)
+	next.Status = old.Status
+	restated := false
+	if source.Standing != nil && behind == nil {
+		next.Status, restated = source.Standing.After(old.Status), source.Standing.Outdates(old.Status)
+	}
 	// A manifest has one format, so a change of format takes all results or none.
-	if len(due) == 0 || behind != nil && old.Format != format {
+	if len(due) == 0 && !restated || behind != nil && old.Format != format {
 		return behind
 	}
 	// This comes first, since the next manifest forgets the file.
@@ -86,6 +95,26 @@ func write(ctx context.Context, dir string, format Format, source Source) error 
 		return errors.Join(err, unsettled)
 	}
 	return behind
+}
+
+// markCatchingUp has the manifest of an earlier generation's files say that their successors are on the way.
+func (s Source) markCatchingUp(ctx context.Context, dir string, old manifest) error {
+	// Files of this generation are from a writer that has already seen the rebuild end.
+	if old.Version == 0 || old.Pipeline == s.Pipeline {
+		return nil
+	}
+	standing := *cmp.Or(s.Standing, old.Status, &status.Standing{Warnings: []string{}})
+	standing.CatchingUp, standing.WholeUpTo = true, time.Time{}
+	if !standing.Outdates(old.Status) {
+		return nil
+	}
+	if s.Ends != nil {
+		if _, err := s.Ends(ctx); err != nil { // the files may be a later generation's
+			return err
+		}
+	}
+	old.Status = standing.After(old.Status)
+	return replace(ctx, dir, old, nil)
 }
 
 // removeDropped removes the files of results that the pipeline no longer has, or they would pass for current. A file

@@ -1,12 +1,18 @@
 package files
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"syscall"
 	"testing"
+
+	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/pipeline"
+	"github.com/ordertally/ordertally/internal/results/view"
+	"github.com/ordertally/ordertally/internal/testkit/rig"
 )
 
 // A limit on file size stands in for a full disk. This one lets both results through and stops the manifest.
@@ -49,5 +55,31 @@ func TestFilesFollowTheUmask(t *testing.T) {
 		if info.Mode() != 0o664 {
 			t.Errorf("%s has the mode %v", name, info.Mode())
 		}
+	}
+}
+
+func TestAFolderThatIsFullFromTheStartGetsItsFilesLater(t *testing.T) {
+	if os.Getenv(limitedChild) == "" {
+		rerunAlone(t)
+		return
+	}
+	r, folder := rig.New(t, pipeline.Options{}), Folder{Dir: t.TempDir(), Format: CSV}
+	var limit syscall.Rlimit
+	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
+	var told []error
+	must(t, view.Temporary(r.Context, r.Pipeline, rig.Log, func(ctx context.Context, v *view.View) error {
+		must(t, v.CatchUp(ctx, kafka.HighWatermark))
+		must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 10, Max: limit.Max}))
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		return folder.KeepFlushed(ctx, v, func(err error) {
+			must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
+			if told = append(told, err); err == nil {
+				stop()
+			}
+		})
+	}))
+	if len(told) != 2 || !errors.Is(told[0], syscall.EFBIG) || read(t, folder.Dir, "max-cost.csv") == "" {
+		t.Errorf("it told of %v", told)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ordertally/ordertally/internal/ops/status"
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
@@ -27,6 +28,9 @@ type database struct {
 	conn                      *pgx.Conn
 	schema, prefix, positions string
 	log                       *slog.Logger
+
+	standing *status.Standing // as it was last written; nil before that
+	changed  bool             // some table has changed since
 }
 
 func newDatabase(conn *pgx.Conn, schema, prefix string, log *slog.Logger) *database {
@@ -39,16 +43,16 @@ func (d *database) lock(ctx context.Context) (held bool, err error) {
 	return held, err
 }
 
-// prepare returns the tables of those results, and retires the tables of other results.
+// prepare returns the tables of those results. It changes nothing that a reader of results sees.
 func (d *database) prepare(ctx context.Context, results []*tally.Table) (tables []*table, err error) {
 	if encoding := d.conn.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" && encoding != "SQL_ASCII" {
 		return nil, refusef("the database's encoding is %s, which cannot hold every address: use a database in UTF8", encoding)
 	}
-	err = pgx.BeginFunc(ctx, d.conn, func(tx pgx.Tx) error {
+	err = pgx.BeginFunc(ctx, d.conn, func(pgx.Tx) error {
 		if err := d.preparePositions(ctx); err != nil {
 			return err
 		}
-		if err := d.retireOthers(ctx, tx, namesOf(results)); err != nil {
+		if err := d.prepareStatus(ctx); err != nil {
 			return err
 		}
 		for _, result := range results {
@@ -150,10 +154,8 @@ func (d *database) prepareTable(ctx context.Context, t *table) error {
 	switch {
 	case err != nil:
 		return err
-	case !exists && t.result.ID >= tally.FirstOwnID:
-		t.missing = true
 	case !exists:
-		err = d.restart(ctx, t, t.createSQL())
+		t.missing = true
 	case saved == nil:
 		return refusef("it is not the sink's own, and its rows would be lost: drop it, or choose another --postgres-schema")
 	default:
@@ -196,35 +198,71 @@ func (d *database) stage(ctx context.Context, t *table, changes []change) error 
 func (d *database) commit(ctx context.Context, t *table, position string) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	t.next = position
+	err := pgx.BeginFunc(ctx, d.conn, func(tx pgx.Tx) error { return d.apply(ctx, tx, t) })
+	if err == nil {
+		d.changed = d.changed || t.staged > 0
+		t.applied()
+	}
+	return err
+}
+
+// load replaces the rows of the loaded tables, and retires those of results that the pipeline no longer has. It does so
+// in one transaction, so a reader never sees one table from before a reset beside another from after it.
+func (d *database) load(ctx context.Context, results []string, loaded []*table, standing *status.Standing) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	err := pgx.BeginFunc(ctx, d.conn, func(tx pgx.Tx) error {
-		if t.superseded && t.loading {
-			err := drop(ctx, tx, t)
-			if _, held := dependents(err); err != nil && !held {
-				return err
-			}
-			t.missing = err == nil
+		if err := d.retireOthers(ctx, tx, results); err != nil {
+			return err
 		}
-		if t.missing {
-			t.saved, t.alterations = "", nil
-			if err := d.restart(ctx, t, t.createSQL()); err != nil {
-				return err
+		for _, t := range loaded {
+			if err := d.apply(ctx, tx, t); err != nil {
+				return fmt.Errorf("table %s: %w", t.name, err)
 			}
 		}
-		moved, err := tx.Exec(ctx, "UPDATE "+d.positions+" SET position = $1, format = $4, updated_at = now() WHERE result = $2 AND position = $3",
-			position, t.result.Name, t.saved, format)
-		if err != nil || moved.RowsAffected() != 1 {
-			return cmp.Or(err, errMoved)
+		if standing == nil {
+			return nil
 		}
-		if t.loading || t.staged > 0 {
-			_, err = tx.Exec(ctx, t.applySQL())
-		}
-		return err
+		return d.writeStatus(ctx, *standing)
 	})
 	if err == nil {
-		t.saved, t.staged, t.loading = position, 0, false
-		t.missing, t.superseded, t.outdated, t.alterations = false, false, false, nil
+		for _, t := range loaded {
+			t.applied()
+		}
+	}
+	return err
+}
+
+func (d *database) apply(ctx context.Context, tx pgx.Tx, t *table) error {
+	if t.superseded && t.loading {
+		err := drop(ctx, tx, t)
+		if _, held := dependents(err); err != nil && !held {
+			return err
+		}
+		t.missing = err == nil
+	}
+	if t.missing {
+		t.saved, t.alterations = "", nil
+		if err := d.restart(ctx, t, t.createSQL()); err != nil {
+			return err
+		}
+	}
+	moved, err := tx.Exec(ctx, "UPDATE "+d.positions+" SET position = $1, format = $4, updated_at = now() WHERE result = $2 AND position = $3",
+		t.next, t.result.Name, t.saved, format)
+	if err != nil || moved.RowsAffected() != 1 {
+		return cmp.Or(err, errMoved)
+	}
+	if t.loading || t.staged > 0 {
+		_, err = tx.Exec(ctx, t.applySQL())
 	}
 	return explainDependents(err)
+}
+
+// applied notes that the database now has the staged changes.
+func (t *table) applied() {
+	t.saved, t.staged, t.loading = t.next, 0, false
+	t.missing, t.superseded, t.outdated, t.alterations = false, false, false, nil
 }
 
 // check fails if the table or its position is gone. It also keeps an idle connection, and so the lock.

@@ -33,6 +33,7 @@ func connect(t *testing.T, server *testserver.Server, result *tally.Table) (comm
 	db := newDatabase(conn, "s", "p", slog.New(slog.DiscardHandler))
 	tables, err := db.prepare(t.Context(), []*tally.Table{result})
 	must(t, err)
+	must(t, db.load(t.Context(), []string{result.Name}, nil, nil))
 	tables[0].loading = true
 	return func(changes ...change) error {
 		must(t, db.stage(t.Context(), tables[0], changes))
@@ -88,7 +89,7 @@ func TestLiveATableFollowsItsDeclaration(t *testing.T) {
 	expectRows(t, server, "select count(*) from mine", "0")
 	server.SQL("drop view mine")
 	connect(t, server, tally.MaxCost)
-	expectRows(t, server, "select to_regclass('s.shops') is null, array_agg(result) from s.sink_positions", "t,{max-cost}")
+	expectRows(t, server, "select to_regclass('s.shops') is null, count(*) from s.sink_positions", "t,0")
 }
 
 func TestLiveATallyMayHaveAnyNamesAndTheLongestValues(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/ordertally/ordertally/internal/http/server"
+	"github.com/ordertally/ordertally/internal/pipeline"
 )
 
 const (
@@ -24,8 +25,8 @@ const (
 	logInterval = 10 * time.Second
 )
 
-// standing is how far a table has come.
-type standing struct {
+// place is how far a table has come.
+type place struct {
 	caughtUp bool
 	lag      int64
 	asOf     time.Time
@@ -44,7 +45,7 @@ type Progress struct {
 	active         prometheus.Gauge
 
 	mu       sync.Mutex
-	tables   map[string]standing
+	tables   map[string]place
 	problem  error // why no table is being kept
 	reported time.Time
 	commits  int64
@@ -91,7 +92,7 @@ func (p *Progress) readiness() (status string, ready bool) {
 	switch {
 	case errors.Is(p.problem, errStandby): // a rolling update stops the old copy only once the new one is ready
 		return "standby", true
-	case errors.Is(p.problem, errStarting):
+	case errors.Is(p.problem, errStarting), errors.Is(p.problem, pipeline.ErrRebuilding):
 		return p.problem.Error(), false
 	case p.problem != nil:
 		return "the tables are not being kept: the log says why", false
@@ -117,6 +118,31 @@ func (p *Progress) standBy(waiting bool) {
 	}
 }
 
+// holdBack notes that the tables are left as they are during a rebuild.
+func (p *Progress) holdBack() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !errors.Is(p.problem, pipeline.ErrRebuilding) {
+		p.log.Warn("the tables keep their last whole contents", "reason", pipeline.ErrRebuilding)
+	}
+	p.problem = pipeline.ErrRebuilding
+	p.lag.Reset()
+	p.active.Set(1)
+}
+
+// asOf returns a time by which all that was committed is in the tables, if they have all caught up.
+func (p *Progress) asOf() (oldest time.Time, caughtUp bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	oldest, caughtUp = time.Now(), p.problem == nil
+	for _, at := range p.tables {
+		if caughtUp = caughtUp && at.caughtUp; at.asOf.Before(oldest) {
+			oldest = at.asOf
+		}
+	}
+	return oldest, caughtUp
+}
+
 func (p *Progress) begin(results []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -126,9 +152,9 @@ func (p *Progress) begin(results []string) {
 			p.current.DeleteLabelValues(result)
 		}
 	}
-	p.problem, p.tables = nil, map[string]standing{}
+	p.problem, p.tables = nil, map[string]place{}
 	for _, result := range results {
-		p.tables[result] = standing{}
+		p.tables[result] = place{}
 	}
 	p.active.Set(1)
 }
@@ -160,7 +186,7 @@ func (p *Progress) commitCount() int64 {
 	return p.commits
 }
 
-func (p *Progress) advance(result string, now standing) {
+func (p *Progress) advance(result string, now place) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	before := p.tables[result]

@@ -2,11 +2,13 @@
 //
 // A table and its position change in one transaction, so whatever ends a sink, the next goes on from what the database
 // holds. A table with no position that can be resumed from is loaded aside, and its rows are then replaced at once.
-// So is a table whose format or shape is not the result's, and the same transaction alters it.
+// So is a table whose format or shape is not the result's, and the same transaction alters it. While the pipeline is
+// being rebuilt no table changes, and then all do in one transaction.
 package postgres
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +21,8 @@ import (
 
 	"github.com/ordertally/ordertally/internal/follow"
 	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/ops/deadletters"
+	"github.com/ordertally/ordertally/internal/ops/status"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/tally"
 )
@@ -32,7 +36,7 @@ const (
 var (
 	errStandby  = errors.New("another sink is writing to this schema")
 	errReset    = errors.New("the pipeline has been reset")
-	errAmended  = errors.New("a tally has been added or dropped")
+	errAmended  = errors.New("a result has become whole, or has been dropped")
 	errCaughtUp = errors.New("caught up")
 )
 
@@ -104,6 +108,20 @@ func (s *Sink) session(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	letters, countWait := deadletters.NewIndex(p, ""), status.BriefCount
+	defer letters.Close()
+	if s.UntilCaughtUp {
+		countWait = s.Timeout
+	}
+	watcher := status.NewWatcher(p, letters.Open, countWait)
+	// This comes before the topics are opened, so it holds for tables that have caught up.
+	standing, err := watcher.Standing(ctx)
+	if err != nil {
+		return err
+	}
+	if p.Rebuilding {
+		return s.awaitRebuild(ctx, db, p, watcher, standing)
+	}
 	for _, d := range p.Tallies {
 		if d.Filling {
 			s.Log.Warn("a tally is being filled, and gets its table once it is whole", "result", d.Name)
@@ -114,29 +132,30 @@ func (s *Sink) session(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	for _, t := range tables {
+		if err := s.open(ctx, t, p); err != nil {
+			return fmt.Errorf("table %s: %w", t.name, err)
+		}
+		defer t.topic.Close()
+	}
 	s.begin(namesOf(results))
 	group, following := errgroup.WithContext(ctx)
 	if !s.UntilCaughtUp {
 		group.Go(func() error { return awaitOtherResults(following, p) })
+		group.Go(func() error { return s.keepStatus(following, db, watcher, standing) })
 	}
-	ends := make([]error, len(tables))
-	for i, t := range tables {
-		group.Go(func() error {
-			if ends[i] = s.keep(following, db, t, p); errors.Is(ends[i], errCaughtUp) {
-				return nil
-			}
-			return fmt.Errorf("table %s: %w", t.name, ends[i])
-		})
+	group.Go(func() error { return s.keepAll(following, group, db, tables, p, standing) })
+	if err = group.Wait(); err == nil {
+		return db.report(ctx, standing)
 	}
-	err = group.Wait()
-	for i, t := range tables {
-		if errors.Is(ends[i], follow.ErrCannotResume) {
+	for _, t := range tables {
+		if errors.Is(t.failure, follow.ErrCannotResume) {
 			s.stale[t.result.Name] = t.saved
 		} else if !t.loading {
 			delete(s.stale, t.result.Name)
 		}
 	}
-	if err != nil && !errors.Is(err, errAmended) {
+	if !errors.Is(err, errAmended) {
 		// A dropped tally's topic may be gone, or hold another tally's records, before the amendment is seen.
 		if now, _ := p.Refresh(ctx); !sameResults(p, now) {
 			return errAmended
@@ -180,60 +199,135 @@ func (s *Sink) awaitLock(ctx context.Context, db *database) error {
 	}
 }
 
-// keep follows one result into its table.
-func (s *Sink) keep(ctx context.Context, db *database, t *table, p *pipeline.Pipeline) (err error) {
-	var from *follow.Bookmark
+// awaitRebuild leaves the tables as they are, and returns errAmended once the pipeline has caught up.
+func (s *Sink) awaitRebuild(ctx context.Context, db *database, p *pipeline.Pipeline, watcher *status.Watcher, now status.Standing) error {
+	if _, err := db.prepare(ctx, nil); err != nil {
+		return err
+	}
+	now.CatchingUp, now.WholeUpTo = true, time.Time{}
+	if err := db.report(ctx, now); err != nil {
+		return err
+	}
+	s.holdBack()
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.keepStatus(ctx, db, watcher, now) })
+	group.Go(func() (err error) {
+		if s.UntilCaughtUp {
+			_, err = p.AwaitRebuilt(ctx, s.Log)
+			return cmp.Or(err, errAmended)
+		}
+		for err == nil && p.Rebuilding {
+			if err = kafka.Sleep(ctx, retryPause); err == nil {
+				p, err = p.Refresh(ctx) // it fails after another reset
+			}
+		}
+		return cmp.Or(err, errAmended)
+	})
+	return group.Wait()
+}
+
+// open begins to follow a table's topic: from its position if that can be resumed from, and otherwise for a load.
+func (s *Sink) open(ctx context.Context, t *table, p *pipeline.Pipeline) (err error) {
+	options, name := follow.TopicOptions{Patient: true}, p.Changelog(t.result).Name
 	if !t.outdated && t.saved != s.stale[t.result.Name] {
-		if from, err = follow.ParseBookmark([]byte(t.saved)); err != nil {
+		if options.From, err = follow.ParseBookmark([]byte(t.saved)); err != nil {
 			return refusef("its row of sink_positions: %w", err)
 		}
 	}
-	t.loading = from == nil
-	topic, err := follow.Open(ctx, s.client, p.Changelog(t.result).Name, follow.TopicOptions{From: from, Patient: true})
-	if err != nil {
-		return err
+	if t.topic, err = follow.Open(ctx, s.client, name, options); options.From != nil && errors.Is(err, follow.ErrCannotResume) {
+		s.Log.Warn("loading a table again", "table", t.name, "reason", err)
+		options.From = nil
+		t.topic, err = follow.Open(ctx, s.client, name, options)
 	}
-	defer topic.Close()
-	for err == nil {
-		err = s.step(ctx, db, t, topic, p)
-	}
+	t.loading = options.From == nil
 	return err
 }
 
-// step stages a topic's next changes, and commits them unless the table is still being loaded.
-func (s *Sink) step(ctx context.Context, db *database, t *table, topic *follow.Topic, p *pipeline.Pipeline) error {
-	changes, err := readChanges(ctx, topic)
+// keepAll has the group follow each table. Those that must be loaded are first gathered, and then replaced together.
+func (s *Sink) keepAll(ctx context.Context, group *errgroup.Group, db *database, tables []*table, p *pipeline.Pipeline, now status.Standing) error {
+	var loaded []*table
+	loads, gathering := errgroup.WithContext(ctx)
+	for _, t := range tables {
+		if t.loading {
+			loaded = append(loaded, t)
+			loads.Go(func() error { return s.keep(gathering, db, t) })
+		} else {
+			group.Go(func() error { return s.keep(ctx, db, t) })
+		}
+	}
+	if err := loads.Wait(); err != nil {
+		return err
+	}
+	if err := s.checkPipeline(ctx, p); err != nil {
+		return err
+	}
+	var standing *status.Standing
+	if len(loaded) == len(tables) { // it is not yet known to hold for any other
+		standing = &now
+	}
+	var staged []int64
+	for _, t := range loaded {
+		staged = append(staged, t.staged)
+	}
+	if err := db.load(ctx, namesOf(wholeResults(p)), loaded, standing); err != nil {
+		return err
+	}
+	for i, t := range loaded {
+		s.committed(t.result.Name, staged[i], true)
+		s.advance(t.result.Name, placeOf(t))
+		if !s.UntilCaughtUp {
+			group.Go(func() error { return s.keep(ctx, db, t) })
+		}
+	}
+	return nil
+}
+
+// keep follows one result into its table. It returns nil once a load has been gathered, or the sink is to end.
+func (s *Sink) keep(ctx context.Context, db *database, t *table) error {
+	for t.failure = nil; t.failure == nil; {
+		t.failure = s.step(ctx, db, t)
+	}
+	if errors.Is(t.failure, errCaughtUp) {
+		return nil
+	}
+	return fmt.Errorf("table %s: %w", t.name, t.failure)
+}
+
+// step stages a topic's next changes, and commits them unless the table is being loaded.
+func (s *Sink) step(ctx context.Context, db *database, t *table) error {
+	changes, err := readChanges(ctx, t.topic)
 	if err != nil {
 		return err
 	}
-	loading, caughtUp := t.loading, topic.CaughtUp()
-	position, err := topic.Bookmark().Text()
+	position, err := t.topic.Bookmark().Text()
 	if err == nil && len(changes) > 0 {
 		err = db.stage(ctx, t, changes)
 	}
-	if err == nil && loading && caughtUp {
-		err = s.checkPipeline(ctx, p)
-	}
 	if err != nil {
 		return err
 	}
-	due := loading && caughtUp || !loading && string(position) != t.saved
+	t.next = string(position)
+	due := !t.loading && t.next != t.saved
 	if staged := t.staged; !due {
 		err = db.check(ctx, t)
-	} else if err = db.commit(ctx, t, string(position)); err == nil {
-		s.committed(t.result.Name, staged, loading)
+	} else if err = db.commit(ctx, t, t.next); err == nil {
+		s.committed(t.result.Name, staged, false)
 	}
 	if err != nil {
 		return err
 	}
-	s.advance(t.result.Name, standing{caughtUp: caughtUp, lag: topic.Lag() + t.staged, asOf: topic.AsOf()})
+	s.advance(t.result.Name, placeOf(t))
 	switch {
-	case caughtUp && s.UntilCaughtUp:
+	case t.topic.CaughtUp() && (t.loading || s.UntilCaughtUp):
 		return errCaughtUp
-	case due && topic.Lag() == 0:
+	case due && t.topic.Lag() == 0:
 		return kafka.Sleep(ctx, gatherPause)
 	}
 	return nil
+}
+
+func placeOf(t *table) place {
+	return place{caughtUp: t.topic.CaughtUp() && !t.loading, lag: t.topic.Lag() + t.staged, asOf: t.topic.AsOf()}
 }
 
 func readChanges(ctx context.Context, topic *follow.Topic) (changes []change, err error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ordertally/ordertally/internal/follow"
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
@@ -30,6 +31,7 @@ type table struct {
 	superseded bool
 
 	saved   string // the position that the database holds; empty until the table is loaded
+	next    string // the position after the staged changes
 	staged  int64  // how many changes the stage holds
 	loading bool   // they start from nothing, and so will replace the table's rows
 
@@ -37,6 +39,9 @@ type table struct {
 	outdated bool
 	// alterations give it the result's shape. They are made in the transaction that replaces its rows.
 	alterations []string
+
+	topic   *follow.Topic
+	failure error // what ended its following
 }
 
 func newTable(schema string, result *tally.Table) *table {

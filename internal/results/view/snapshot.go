@@ -50,6 +50,9 @@ type Result struct {
 // Pipeline returns the id of the pipeline, within which offsets are comparable.
 func (s Snapshot) Pipeline() string { return s.pipeline.ID }
 
+// Rebuilding reports whether the results are those of a rebuild that has not caught up.
+func (s Snapshot) Rebuilding() bool { return s.pipeline.Rebuilding }
+
 // Tables returns the tables of the pipeline's results, but for a tally that has just been dropped.
 func (s Snapshot) Tables() []*tally.Table {
 	return slices.DeleteFunc(slices.Clone(s.pipeline.Results), func(t *tally.Table) bool {

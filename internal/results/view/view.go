@@ -32,6 +32,7 @@ type View struct {
 
 	content string                                                  // what it holds, for messages
 	writer  func(*pipeline.Pipeline, *store.Store) changelog.Writer // makes one for each batch; nil to copy the records as they are
+	amended chan struct{}                                           // tells the follower to look at the settings now
 	index   *View                                                   // of the orders, or nil
 
 	reading sync.RWMutex // shared by snapshots; held alone to wipe the store
@@ -51,6 +52,7 @@ func Open(p *pipeline.Pipeline, folder *store.Folder, log *slog.Logger) (*View, 
 		return nil, err
 	}
 	v := &View{shown: p, followed: p, log: log, opened: time.Now(), content: "results", store: s, changed: make(chan struct{})}
+	v.amended = make(chan struct{}, 1)
 	if p.TombstoneLife < follow.LeastTombstoneLife {
 		log.Warn("the result topics' delete.retention.ms is under a minute, so files and queries can miss deletions")
 	}
@@ -75,6 +77,11 @@ func (v *View) Pipeline() *pipeline.Pipeline {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	return v.shown
+}
+
+// Rebuilding reports whether the view, or its index of the orders, shows a rebuild that has not caught up.
+func (v *View) Rebuilding() bool {
+	return v.Pipeline().Rebuilding || v.index != nil && v.index.Whole() && v.index.Rebuilding()
 }
 
 func (v *View) partitions(p *pipeline.Pipeline) []kafka.Partition {
@@ -133,9 +140,23 @@ func (v *View) followUntilAmended(ctx context.Context) (amended bool, err error)
 		defer stop()
 		v.followed = cmp.Or(p.AwaitAmendment(ctx), p)
 	})
+	told := p
+	watcher.Go(func() {
+		for told == p {
+			select {
+			case <-v.amended:
+				told, _ = p.Refresh(ctx) // after a failure the other watcher finds the amendment
+			case <-ctx.Done():
+				return
+			}
+		}
+		stop()
+	})
 	err = v.follow(ctx, p)
 	stop()
-	watcher.Wait()
+	if watcher.Wait(); v.followed == p {
+		v.followed = told
+	}
 	return v.followed != p, err
 }
 
@@ -154,7 +175,7 @@ func (v *View) follow(ctx context.Context, p *pipeline.Pipeline) error {
 	}
 	spec := kafka.LastStable
 	if v.Whole() {
-		spec = kafka.HighWatermark // the pipeline may now say that a tally is whole, and its last rows may not be stable yet
+		spec = kafka.HighWatermark // the pipeline may now say that a result is whole, and its last rows may not be stable yet
 	}
 	ends, err := p.Client.Offsets(ctx, spec, v.partitions(p))
 	if err != nil {
@@ -256,6 +277,12 @@ func (v *View) CatchUp(ctx context.Context, spec kafka.OffsetSpec) error {
 	p, err := v.Pipeline().Refresh(ctx)
 	if err != nil {
 		return err
+	}
+	if p.Revision() > v.Pipeline().Revision() {
+		select {
+		case v.amended <- struct{}{}:
+		default: // it has been told
+		}
 	}
 	ends, err := p.Client.Offsets(ctx, spec, v.partitions(p))
 	if err != nil {

@@ -1,7 +1,7 @@
 // The pipeline's status: the badge, the notices and the Pipeline card.
 import { $, fill, setText } from "./dom.js";
 import { Feed } from "./feed.js";
-import { count, duration } from "./format.js";
+import { count, duration, moment } from "./format.js";
 
 const oldAfter = 3.5; // seconds without an answer
 let samples = [];
@@ -9,13 +9,14 @@ let rate = 0;
 
 export const status = new Feed({ path: () => "/v1/status", show });
 
-function show({ counts, lag, shards, prefix, warning }) {
+function show({ counts, lag, shards, prefix, warning, wholeUpTo }) {
   const now = { at: performance.now(), read: counts.orders + counts.items };
   samples = [...samples.filter((s) => now.at - s.at < 8000 && s.read <= now.read), now];
   rate = 1000 * (now.read - samples[0].read) / (now.at - samples[0].at) || 0;
   setText($("prefix"), prefix === "ordertally" ? "" : prefix);
   setText($("warning"), `Warning: ${warning}`);
   $("warning").hidden = !warning;
+  setText($("whole"), wholeUpTo ? `Whole up to ${moment(wholeUpTo)}` : "");
   fill($("counts"), "div", ["dt", "dd", "dd.quiet"], [
     ["Records read", now.read], ["Records a second", Math.round(rate)], ["Lag, in offsets", lag],
     ["Replaced", counts.replaced], ["Deleted", counts.deleted],
@@ -43,7 +44,12 @@ function health() {
   }
   if (!answer) return ["connecting", "Connecting"];
   const held = heldUp(answer.shards);
-  if (held) return ["held", "Held up", `${held}\nNothing is lost, but the figures lack the records that wait.`];
+  const rebuilt = answer.catchingUp ? "The results are being rebuilt, so these figures are partial until that has caught up." : "";
+  const lacking = rebuilt || "Nothing is lost, but the figures lack the records that wait.";
+  // An aggregator that is starting has yet to join the group, and has not stopped.
+  if (answer.stopped && answer.ready) return ["held", "Stopped", `${held || "No aggregator is running."}\n${lacking}`];
+  if (held) return ["held", "Held up", `${held}\n${lacking}`];
+  if (rebuilt) return ["behind", "Catching up", rebuilt];
   if (!answer.ready) return ["behind", "Catching up", "The aggregator is starting, or taking over shards. The figures may be incomplete."];
   // A busy pipeline falls behind for a moment now and then; a notice each time would make the page jump.
   return answer.lag > Math.max(10, rate) ? ["behind", "Catching up"] : ["live", "Live"];
