@@ -60,8 +60,8 @@ func (in input) expect(bySchema, byDecoder bool, message string) {
 }
 
 // spellings are JSON values of a field, where "" leaves it out. The beyond ones are refused by a rule that JSON Schema
-// cannot state, which the schemas give in words.
-type spellings struct{ good, bad, beyond []string }
+// cannot state, which the schemas give in words. The tolerated ones are read, though the schemas ask for better.
+type spellings struct{ good, bad, beyond, tolerated []string }
 
 func (s spellings) required() spellings { s.bad = append(s.bad, "", "null"); return s }
 func (s spellings) optional() spellings { s.good = append(s.good, "", "null"); return s }
@@ -85,11 +85,12 @@ func TestSchemasAndDecodersAgree(t *testing.T) {
 		beyond: strings.Fields(`"1e20" "1e-19" 0.0000000000000000001`),
 	}
 	times := spellings{
-		good:   strings.Fields(`"2020-02-21T08:30:00Z" "2020-02-21t08:30:00.123456789z" "2020-02-29T08:30:00+08:00"`),
-		bad:    append(strings.Fields(`"" "2020-02-21" "2020-02-21T08:30:00" "2021-02-29T08:30:00Z" 1582273800`), `"2020-02-21 08:30:00Z"`),
-		beyond: strings.Fields(`"2016-12-31T23:59:60Z" "9999-12-31T23:59:59-08:00"`),
+		good:      strings.Fields(`"2020-02-21T08:30:00Z" "2020-02-21t08:30:00.123456789z" "2020-02-29T08:30:00+08:00"`),
+		bad:       strings.Fields(`"" "2021-02-29T08:30:00Z" "02/03/2020" 43882`),
+		tolerated: append(strings.Fields(`"2020-02-21" "2020-02-21T08:30:00" 1582273800`), `"2020-02-21 08:30:00Z"`),
+		beyond:    strings.Fields(`"2016-12-31T23:59:60Z" "9999-12-31T23:59:59-08:00"`),
 	}.optional()
-	looseTimes := spellings{good: slices.Concat(times.good, times.bad)}
+	looseTimes := spellings{good: slices.Concat(times.good, times.bad, times.tolerated)}
 	lines := spellings{
 		good:   strings.Fields(`[] [{"goodsId":7,"cost":1,"x":[]}] [{"sku":"g"}] [{"goodsId":"g"}] ["g"] 3 {"goodsId":"g","cost":"x"}`),
 		bad:    strings.Fields(`[{"goodsId":"","cost":1}] [{"goodsId":"g","cost":"x"}] [{"goodsId":"g","cost":1},{"goodsId":"h"}] [1,{"goodsId":"g","cost":1}]`),
@@ -140,6 +141,7 @@ func TestSchemasAndDecodersAgree(t *testing.T) {
 			try(true, true, s.good)
 			try(false, false, s.bad)
 			try(true, false, s.beyond)
+			try(false, true, s.tolerated)
 		}
 		for _, message := range []string{`null`, `"x"`, `{}`, "[" + c.base + "]", c.base + c.base} {
 			c.expect(false, false, message)
