@@ -36,12 +36,7 @@ func compile(rules Rules) []*input {
 			inputs[place] = newInput(t.Section, rules.topic(place))
 		}
 		in := inputs[place]
-		m := in.compile(t, cmp.Or(rules.Zone, time.UTC))
-		if rules.Earlier == nil {
-			m.createdAt.leaveZoneToPipeline()
-			m.paidAt.leaveZoneToPipeline()
-		}
-		in.sections = append(in.sections, m)
+		in.sections = append(in.sections, in.compile(t, cmp.Or(rules.Zone, time.UTC)))
 		in.watchEnvelope(t.Section)
 	}
 	return inputs

@@ -16,11 +16,11 @@ import (
 type Rules struct {
 	Spec     *Spec           // nil if both topics are in the product's own JSON
 	Registry *plain.Registry // nil if there is none
-	Zone     *time.Location  // the pipeline's, and so that of a time that names none; nil if it has none
+	Zone     *time.Location  // the pipeline's, and so that of a time in its own JSON that names none, and of a source's date; nil if it has none
 	Topics   []string        // names the inputs, for messages and for truncates and snapshots
 	AllLines bool            // an order's row has all of its own lines, and not just the dearest
 	// Earlier is set to read as an earlier release did. It takes a message in the product's own JSON, and returns what that
-	// release saw of it. A source's time of day that names no zone is then in UTC.
+	// release saw of it.
 	Earlier func(message []byte) []byte
 	tally.Admission
 	Plan tally.Plan

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -18,24 +17,13 @@ import (
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
-// leaveZoneToPipeline reads a time that names no zone in the pipeline's, unless the source file or the column's name gives one.
-func (f *field) leaveZoneToPipeline() {
-	for i := range f.places {
-		p := &f.places[i]
-		name := strings.ToLower(p.Path)
-		if p.inPipelineZone = p.Timezone == "" && !strings.HasSuffix(name, "gmt") && !strings.HasSuffix(name, "utc"); p.inPipelineZone {
-			p.zone = p.dateZone
-		}
-	}
-}
-
 func (r *values) time(f *field, kept tally.Field) (t time.Time) {
 	p, text := r.pick(f, kept, false)
 	if p == nil {
 		return t
 	}
 	if t, ok := p.count(text); ok {
-		r.zoneless = p.inPipelineZone && units[p.Unit] == plain.Day
+		r.zoneless = p.Timezone == "" && units[p.Unit] == plain.Day
 		return t
 	}
 	if len(text) > len(time.DateTime) && t.UnmarshalText(text) == nil {
@@ -45,7 +33,6 @@ func (r *values) time(f *field, kept tally.Field) (t time.Time) {
 		return t
 	}
 	if p.IsObject() {
-		r.zoneless = p.inPipelineZone && p.Member("utc_offset").Null() && p.Member("time_zone").Null()
 		t, err := p.dateTime(p.Value)
 		if err != nil {
 			r.wrong(f, p, err.Error())
@@ -57,8 +44,9 @@ func (r *values) time(f *field, kept tally.Field) (t time.Time) {
 	}
 	stamp, err := cell.ParseStamp(string(text))
 	if err == nil {
-		r.zoneless = p.inPipelineZone && !stamp.Zoned()
-		t, err = stamp.Time(datetime.AnyOrder, p.zoneOf(!bytes.Contains(text, []byte(":"))))
+		isDate := !bytes.Contains(text, []byte(":"))
+		r.zoneless = isDate && p.Timezone == "" && !stamp.Zoned()
+		t, err = stamp.Time(datetime.AnyOrder, p.zoneOf(isDate))
 	}
 	if err != nil && parseAmount(text, new(order.Amount)) {
 		r.wrong(f, p, "is a number: give its unit (s, ms, us, ns or days)")

@@ -8,13 +8,13 @@ import (
 	"github.com/ordertally/ordertally/internal/source/plain"
 )
 
-func TestACreatedTimeIsInThePipelinesZoneOrRefused(t *testing.T) {
+func TestACreatedDateIsInThePipelinesZoneOrRefused(t *testing.T) {
 	spec, err := Parse("s.yaml", []byte("orders:\n  fields: {order-id: id, total: total, address: city, created-at: [at, at_gmt]}\n"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, c := range []struct{ daily, member, want string }{
-		{"+08:00", `"at":"2026-03-01 10:00:00"`, "02:00:00"},
+		{"+08:00", `"at":"2026-03-01"`, "02-28 16:00:00"},
 		{"+08:00", `"at_gmt":"2026-03-01 10:00:00"`, "10:00:00"},
 		{"+08:00", `"at":"soon"`, "has a result by time"},
 		{"", `"at":"soon"`, "0001-01-01"},

@@ -28,7 +28,6 @@ type place struct {
 	*node                         // of an id in parts, the first's
 	parts          []field        // of an id in parts
 	zone, dateZone *time.Location // a date with no time must stay that day in a tally by day
-	inPipelineZone bool           // a time that names no zone is in the pipeline's
 	factor         order.Amount   // 10 to the minus Scale
 }
 
@@ -71,7 +70,7 @@ type values struct {
 	cells    tally.Cells
 	leftOut  bool // some cell is the sign that its field keeps its earlier value
 	currency string
-	zoneless bool // a time has been read in the pipeline's zone
+	zoneless bool // a date with no time has been read in the pipeline's zone
 
 	lastCurrency         struct{ text, code string } // spares normalising the same one again
 	room, digits, idRoom [64]byte
