@@ -14,7 +14,7 @@ import (
 	"github.com/ordertally/ordertally/internal/cli/reading"
 	"github.com/ordertally/ordertally/internal/cli/report"
 	"github.com/ordertally/ordertally/internal/files/ingest"
-	"github.com/ordertally/ordertally/internal/files/mapping"
+	"github.com/ordertally/ordertally/internal/files/records"
 	"github.com/ordertally/ordertally/internal/ops/backup"
 	"github.com/ordertally/ordertally/internal/ops/orders"
 	"github.com/ordertally/ordertally/internal/ops/verify"
@@ -128,7 +128,7 @@ func (v *verifyCommand) reconcile(ctx context.Context, p *pipeline.Pipeline, pro
 	}
 	var read ingest.Summary
 	found, err := orders.Reconcile(ctx, p, period, progress.Show, func(add func(*order.Order)) (err error) {
-		read, err = job.Rehearse(func(row *mapping.Row) {
+		read, err = job.Rehearse(func(row *records.Row) {
 			for i := range row.Orders {
 				add(&row.Orders[i])
 			}

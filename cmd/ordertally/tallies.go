@@ -9,7 +9,7 @@ import (
 
 	"github.com/ordertally/ordertally/internal/cli"
 	"github.com/ordertally/ordertally/internal/cli/reading"
-	"github.com/ordertally/ordertally/internal/files/mapping"
+	"github.com/ordertally/ordertally/internal/files/records"
 	"github.com/ordertally/ordertally/internal/ops/tallies"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
@@ -78,7 +78,7 @@ func (f *localFlags) declareBy(ctx context.Context, old *pipeline.Pipeline, job 
 		was := old.Tallies[slices.IndexFunc(old.Tallies, isBy)]
 		// With no files, nothing shows whose the columns are, and the earlier start has seen that.
 		if job.Empty() && slices.EqualFunc(was.By, f.Mapping.Purpose.By, func(name, column string) bool {
-			return name == mapping.LabelName(column) || strings.EqualFold(name, column)
+			return name == records.LabelName(column) || strings.EqualFold(name, column)
 		}) {
 			by = was
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/ordertally/ordertally/internal/cell"
 	"github.com/ordertally/ordertally/internal/jsonscan"
 	"github.com/ordertally/ordertally/internal/lifecycle"
 	"github.com/ordertally/ordertally/internal/source/plain"
@@ -30,6 +31,9 @@ func (r *values) amount(f *field, kept tally.Field, required bool) (a order.Amou
 		if text, ok = plain.AppendScaledDecimal(r.digits[:0], p.Value); !ok {
 			text, ok = unitsAndNanos(p.Value)
 		}
+	case r.mark != 0 && p.IsString() && !p.Base64:
+		written, sign, err := cell.Amount(string(text), r.mark)
+		text, ok = []byte(written.String()), err == nil && sign == "" // a sign would name a currency that the record does not get
 	case p.Base64 && p.IsString():
 		written := text
 		if text, ok = plain.AppendBase64Decimal(r.digits[:0], text, scale); !ok && parseAmount(written, &a) {

@@ -36,7 +36,11 @@ func compile(rules Rules) []*input {
 			inputs[place] = newInput(t.Section, rules.topic(place))
 		}
 		in := inputs[place]
-		in.sections = append(in.sections, in.compile(t, cmp.Or(rules.Zone, time.UTC)))
+		m := in.compile(t, cmp.Or(rules.Zone, time.UTC))
+		if m.mark, m.dateOrder = rules.Mark, rules.DateOrder; m.lines != nil {
+			m.lines.mark = rules.Mark
+		}
+		in.sections = append(in.sections, m)
 		in.watchEnvelope(t.Section)
 	}
 	return inputs

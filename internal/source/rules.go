@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ordertally/ordertally/internal/cell"
+	"github.com/ordertally/ordertally/internal/datetime"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source/plain"
 	"github.com/ordertally/ordertally/internal/tally"
@@ -19,6 +20,9 @@ type Rules struct {
 	Zone     *time.Location  // the pipeline's, and so that of a time in its own JSON that names none, and of a source's date; nil if it has none
 	Topics   []string        // names the inputs, for messages and for truncates and snapshots
 	AllLines bool            // an order's row has all of its own lines, and not just the dearest
+	// Mark and DateOrder say how a JSON file writes the amounts and times that it has as text. They are 0 for a topic.
+	Mark      cell.DecimalMark
+	DateOrder datetime.Orders
 	// Earlier is set to read as an earlier release did. It takes a message in the product's own JSON, and returns what that
 	// release saw of it.
 	Earlier func(message []byte) []byte

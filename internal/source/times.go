@@ -46,7 +46,7 @@ func (r *values) time(f *field, kept tally.Field) (t time.Time) {
 	if err == nil {
 		isDate := !bytes.Contains(text, []byte(":"))
 		r.zoneless = isDate && p.Timezone == "" && !stamp.Zoned()
-		t, err = stamp.Time(datetime.AnyOrder, p.zoneOf(isDate))
+		t, err = stamp.Time(cmp.Or(r.dateOrder, datetime.AnyOrder), p.zoneOf(isDate))
 	}
 	if err != nil && parseAmount(text, new(order.Amount)) {
 		r.wrong(f, p, "is a number: give its unit (s, ms, us, ns or days)")

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ordertally/ordertally/internal/cell"
+	"github.com/ordertally/ordertally/internal/datetime"
 	"github.com/ordertally/ordertally/internal/jsonscan"
 	"github.com/ordertally/ordertally/internal/source/plain"
 	"github.com/ordertally/ordertally/internal/tally"
@@ -71,6 +72,9 @@ type values struct {
 	leftOut  bool // some cell is the sign that its field keeps its earlier value
 	currency string
 	zoneless bool // a date with no time has been read in the pipeline's zone
+
+	mark      cell.DecimalMark // as in Rules
+	dateOrder datetime.Orders
 
 	lastCurrency         struct{ text, code string } // spares normalising the same one again
 	room, digits, idRoom [64]byte

@@ -120,7 +120,7 @@ func TestRealExportsGiveTheExpectedResults(t *testing.T) {
 		{"tmall-repeated-ids.csv", "--repeats keep", "tmall", "", ""},
 		{"superstore.csv", "--column address=State", "superstore", "superstore", ""},
 		{"online-retail.csv", "", "online-retail", "online-retail", ""},
-		{"chipotle.tsv", "--column cost=item_price", "", "chipotle", ""},
+		{"chipotle.tsv", "--column cost=item_price", "", "chipotle", "no known address"},
 		{"shop-export.csv", "", "shop-export", "shop-export", ""},
 	} {
 		t.Run(c.file+c.flags, func(t *testing.T) {

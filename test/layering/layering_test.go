@@ -40,13 +40,13 @@ var layers = [][]string{
 	{"internal/ops/expiry", "internal/ops/inspect", "internal/ops/reset", "internal/ops/tallies", "internal/ops/upgrade", "internal/ops/verify"},
 	{"internal/ops/backup", "internal/ops/deadletters", "internal/ops/orders", "internal/results/files", "internal/files/ingest"},
 	{"internal/migrate", "internal/ops/status", "internal/ops/stored"},
-	{"internal/results/view", "internal/files/mapping", "internal/publish"},
-	{"internal/results/rank", "internal/source/guess"},
-	{"internal/source"},
+	{"internal/results/view", "internal/files/records", "internal/publish"},
+	{"internal/results/rank", "internal/files/mapping", "internal/source/guess"},
+	{"internal/source", "internal/files/shape"},
 	{"internal/changelog", "internal/cell", "internal/files/rows", "internal/source/plain"},
 	{"internal/follow", "internal/inmemory", "internal/pipeline"},
 	{"internal/tally"},
-	{"pkg/order", "internal/lifecycle"},
+	{"pkg/order", "internal/field", "internal/lifecycle"},
 	{"internal/kafka", "internal/spill", "internal/store"},
 	{"examples/shops", "internal/datetime", "internal/failpoint", "internal/jsonscan", "internal/keysort", "internal/money", "internal/murmur2", "internal/wire"},
 }
@@ -69,7 +69,7 @@ func TestImportsPointDown(t *testing.T) {
 			if name, own := strings.CutPrefix(imported, "./"); own && layerOf(name) <= layerOf(pkg) {
 				t.Errorf("%s imports %s, which is not below it", pkg, name)
 			}
-			terminal := strings.HasSuffix(imported, "/kong") || strings.Contains(imported, "progressbar") || strings.HasSuffix(imported, "x/term")
+			terminal := strings.HasSuffix(imported, "/kong") || strings.Contains(imported, "progressbar") || strings.Contains(imported, "/huh") || strings.HasSuffix(imported, "x/term")
 			if terminal && layerOf(pkg) > layerOf("internal/cli") {
 				t.Errorf("%s imports %s, but is below the command line", pkg, imported)
 			}

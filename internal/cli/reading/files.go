@@ -10,6 +10,7 @@ import (
 
 	"github.com/ordertally/ordertally/internal/files/ingest"
 	"github.com/ordertally/ordertally/internal/files/mapping"
+	"github.com/ordertally/ordertally/internal/files/records"
 	"github.com/ordertally/ordertally/internal/source"
 )
 
@@ -36,7 +37,7 @@ func names(columns []string, field string) bool {
 }
 
 // options lays the flags over the saved mapping.
-func (f MappingFiles) options(given MappingFlags) (o ingest.Options, err error) {
+func (f *MappingFiles) options(given MappingFlags) (o ingest.Options, err error) {
 	var old saved
 	if f.Saved != "" {
 		if old, err = readSaved(f.Saved); err != nil {
@@ -68,7 +69,11 @@ func (f MappingFiles) options(given MappingFlags) (o ingest.Options, err error) 
 			}
 		}
 	}
-	o.Surveyed = func(batch *mapping.Batch) error {
+	if f.Saved != "" { // a layout that a later release has learnt must not change how the files are read
+		o.Purpose.Layouts = append([]string{}, old.known...)
+	}
+	o.Surveyed = func(batch *records.Batch, answers []mapping.Flag) error {
+		now.flags, given = MappingFlags(mapping.Options(now.flags).With(answers)), MappingFlags(mapping.Options(given).With(answers))
 		for _, r := range batch.Readings() {
 			if err := old.check(r, given.Column); err != nil {
 				return err
@@ -84,10 +89,13 @@ func (f MappingFiles) options(given MappingFlags) (o ingest.Options, err error) 
 	return o, nil
 }
 
-func (s saved) save(batch *mapping.Batch, path string) error {
+func (s saved) save(batch *records.Batch, path string) error {
 	for _, r := range batch.Readings() {
 		if !slices.ContainsFunc(s.layouts, func(l map[string]string) bool { return maps.Equal(l, r.Columns) }) {
 			s.layouts = append(s.layouts, r.Columns)
+		}
+		if r.Layout != "" && !slices.Contains(s.known, r.Layout) {
+			s.known = append(s.known, r.Layout)
 		}
 	}
 	decimal, dateOrder, err := batch.Shown()
@@ -99,7 +107,7 @@ func (s saved) save(batch *mapping.Batch, path string) error {
 }
 
 // check refuses a file that is read like none of the saved kinds, by its differences from the nearest.
-func (s saved) check(r mapping.Reading, given []string) error {
+func (s saved) check(r records.Reading, given []string) error {
 	var nearest []string
 	for i, layout := range s.layouts {
 		if found := differences(layout, r, given); i == 0 || len(found) < len(nearest) {
@@ -112,7 +120,7 @@ func (s saved) check(r mapping.Reading, given []string) error {
 	return fmt.Errorf("%s: %s. Say what is meant with --column FIELD=HEADER or FIELD=none", r.Name, strings.Join(nearest, "; "))
 }
 
-func differences(layout map[string]string, r mapping.Reading, given []string) (found []string) {
+func differences(layout map[string]string, r records.Reading, given []string) (found []string) {
 	fields := maps.Clone(r.Columns)
 	maps.Copy(fields, layout)
 	for _, field := range slices.Sorted(maps.Keys(fields)) {

@@ -17,8 +17,9 @@ type MappingFlags struct {
 	AsOf      string   `placeholder:"TIME" help:"When the export was made: the updated time of orders that have none, and of their lines, so that it cannot undo a newer one."`
 	Delete    bool     `help:"Take the files' orders and items back out."`
 
-	Only       []string `sep:"none" placeholder:"COLUMN=VALUE" help:"Read only the rows that have that value, such as Type=Order. Repeat it to allow several."`
-	DiscountAs string   `placeholder:"KIND" help:"What the numbers of --column discount=HEADER are: rate (0.25), percent (25) or amount (default: what the column shows)."`
+	Only         []string `sep:"none" placeholder:"COLUMN=VALUE" help:"Read only the rows that have that value, such as Type=Order. Repeat it to allow several."`
+	DiscountAs   string   `placeholder:"KIND" help:"What the numbers of --column discount=HEADER are: rate (0.25), percent (25) or amount (default: what the column shows)."`
+	RowsInQuotes string   `placeholder:"RULE" help:"What the lines of a quoted cell are if they look like rows: rows, or text."`
 
 	Label   []string        `sep:"none" placeholder:"NAME=HEADER" help:"Give orders or lines a label from that column, for your own tallies. order:NAME or line:NAME says whose it is."`
 	Amount  []string        `sep:"none" placeholder:"NAME=HEADER" help:"As --label, for a further amount, such as tax=Tax."`

@@ -6,12 +6,17 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
+	"slices"
 	"strings"
+
+	"golang.org/x/term"
 
 	"github.com/ordertally/ordertally/internal/cli"
 	"github.com/ordertally/ordertally/internal/cli/table"
 	"github.com/ordertally/ordertally/internal/files/ingest"
 	"github.com/ordertally/ordertally/internal/files/mapping"
+	"github.com/ordertally/ordertally/internal/files/records"
 	"github.com/ordertally/ordertally/internal/publish"
 	"github.com/ordertally/ordertally/internal/tally"
 )
@@ -60,11 +65,16 @@ func Open(ctx context.Context, flags Flags, paths []string, stderr io.Writer) (J
 	options.Strict, options.Screen, options.OnlyResults = flags.Strict && !flags.DryRun, screen, flags.OnlyResults
 	options.Timezone, options.ZoneLater = cmp.Or(options.Timezone, flags.Calendar.Zone), flags.ZoneLater && !flags.DryRun
 	options.NoStreams, options.Purpose.Calendar = flags.Surveyed, flags.Calendar
-	if err := options.Check(); err != nil {
+	if err := records.Check(options.Options); err != nil {
 		return Job{}, cli.Usagef("%w", err)
 	}
+	if screen.terminal && term.IsTerminal(int(os.Stdin.Fd())) && !slices.Contains(paths, "-") {
+		options.Asker = &prompter{ctx: ctx, out: stderr, saveTo: &flags.MappingFiles.Save}
+	}
 	job, err := ingest.Open(ctx, options, paths)
-	if err != nil && flags.MappingFiles.Saved != "" {
+	if err == nil {
+		timezone = mapping.Options{Timezone: timezone}.With(job.Answers()).Timezone
+	} else if err = explain(err); flags.MappingFiles.Saved != "" {
 		err = fmt.Errorf("with --mapping %s: %w", flags.MappingFiles.Saved, err)
 	}
 	return Job{job, screen, timezone, len(paths) == 0}, err
@@ -73,7 +83,7 @@ func Open(ctx context.Context, flags Flags, paths []string, stderr io.Writer) (J
 // readFor has the files read by a pipeline's calendar, whose zone is the default of --timezone.
 func (j Job) readFor(publisher *publish.Publisher) error {
 	calendar := publisher.Inputs().Admission().Calendar
-	return j.SetCalendar(calendar, cmp.Or(j.timezone, calendar.Zone))
+	return explain(j.SetCalendar(calendar, cmp.Or(j.timezone, calendar.Zone)))
 }
 
 // Publish publishes the files.
@@ -88,13 +98,13 @@ func (j Job) Publish(ctx context.Context, publisher *publish.Publisher) (Summary
 // Preview prints the first records of each file and the summary, and returns its verdict.
 func (j Job) Preview(stdout io.Writer) error {
 	shown := map[string]int{}
-	show := func(row *mapping.Row, record []byte) {
+	show := func(row *records.Row, record []byte) {
 		if shown[row.File]++; shown[row.File] <= previewed {
 			j.screen.Clear()
 			fmt.Fprintln(stdout, table.Harmless(fmt.Sprintf("%s:%d: %s", row.File, row.Line, record)))
 		}
 	}
-	counted, err := j.Rehearse(func(row *mapping.Row) {
+	counted, err := j.Rehearse(func(row *records.Row) {
 		if shown[row.File] < previewed {
 			for _, o := range row.Orders {
 				show(row, o.AppendJSON(nil))

@@ -24,6 +24,7 @@ var ofOneRun = []string{"AsOf", "Delete", "Purpose"}
 type saved struct {
 	flags   MappingFlags
 	layouts []map[string]string // the columns of each kind of file, by field
+	known   []string            // the known layouts that they follow
 	source  *source.Spec
 }
 
@@ -63,7 +64,8 @@ func readSaved(path string) (s saved, err error) {
 		return s, fmt.Errorf("%s has format version %d and this program knows up to %d: upgrade it", path, version, savedVersion)
 	}
 	var spec yaml.Node
-	keys := append(savedFlags(&s.flags), savedFlag{"read", reflect.ValueOf(&s.layouts).Elem()}, savedFlag{"json-source", reflect.ValueOf(&spec).Elem()})
+	keys := append(savedFlags(&s.flags), savedFlag{"read", reflect.ValueOf(&s.layouts).Elem()}, savedFlag{"layouts", reflect.ValueOf(&s.known).Elem()},
+		savedFlag{"json-source", reflect.ValueOf(&spec).Elem()})
 	var names []string
 	for _, k := range keys {
 		if node, given := nodes[k.key]; given {
@@ -87,17 +89,25 @@ func readSaved(path string) (s saved, err error) {
 	return s, err
 }
 
-// write replaces only an earlier mapping: a forgotten argument would make the export itself the file to write.
-func (s saved) write(path string) error {
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+// checkReplaceable allows only an earlier mapping: a forgotten argument would make the export itself the file to write.
+func checkReplaceable(path string) error {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) && path != "" {
+		return nil
+	} else if err == nil && info.Size() > 0 {
 		if _, err := readSaved(path); err != nil {
 			return fmt.Errorf("%s is there already, and is no mapping that this program can replace", path)
 		}
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	}
+	return err
+}
+
+func (s saved) write(path string) error {
+	if err := checkReplaceable(path); err != nil {
 		return err
 	}
 	text := fmt.Appendf(nil, "# How ordertally reads an export. Give it with --mapping.\nversion: %d\n", savedVersion)
-	for _, k := range append(savedFlags(&s.flags), savedFlag{"read", reflect.ValueOf(s.layouts)}) {
+	for _, k := range append(savedFlags(&s.flags), savedFlag{"layouts", reflect.ValueOf(s.known)}, savedFlag{"read", reflect.ValueOf(s.layouts)}) {
 		if !k.value.IsZero() {
 			entry, err := yaml.Marshal(map[string]any{k.key: k.value.Interface()})
 			if err != nil {

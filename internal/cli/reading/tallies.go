@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/ordertally/ordertally/internal/cli"
-	"github.com/ordertally/ordertally/internal/files/mapping"
+	"github.com/ordertally/ordertally/internal/files/records"
 	"github.com/ordertally/ordertally/internal/source"
 	"github.com/ordertally/ordertally/internal/tally"
 )
@@ -29,7 +29,7 @@ func (j Job) By(columns []string) (By, error) {
 	}
 	by := By{tally.Declaration{Name: ByName}, map[string]string{}}
 	for _, column := range columns {
-		name := mapping.LabelName(column)
+		name := records.LabelName(column)
 		ofOrders, ofLines := slices.Contains(has.Orders.Labels, name), slices.Contains(has.Lines.Labels, name)
 		switch word := strings.ToLower(column); {
 		case ofOrders || ofLines || j.noFiles && !isBuiltIn(word):
@@ -84,7 +84,7 @@ func (j Job) CheckTallies(file *source.Tallies, zone string) error {
 }
 
 // lacks returns the first of a tally's built-in names that the files do not give, and says so.
-func lacks(has mapping.Contents, d tally.Declaration) (name, problem string) {
+func lacks(has records.Contents, d tally.Declaration) (name, problem string) {
 	if unit := cmp.Or(d.From, "orders"); !has.Fields[unit] {
 		return "", "it counts " + unit + ", and the files have none"
 	}

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/text/encoding/htmlindex"
 
-	"github.com/ordertally/ordertally/internal/files/mapping"
+	"github.com/ordertally/ordertally/internal/files/records"
 )
 
 const (
@@ -32,8 +32,8 @@ var (
 )
 
 // unpack returns the entries of a zip archive, each in a temporary file, and any other input as it is.
-func (s *sources) unpack(input mapping.Input) ([]mapping.Input, error) {
-	inputs := []mapping.Input{input}
+func (s *sources) unpack(input records.Input) ([]records.Input, error) {
+	inputs := []records.Input{input}
 	var entryErr error // which names its entry
 	err := input.Open(func(file *io.SectionReader) error {
 		start := make([]byte, 4)
@@ -75,7 +75,7 @@ func checkSize(archive *zip.Reader) error {
 	return nil
 }
 
-func (s *sources) entries(name string, archive *zip.Reader) (inputs []mapping.Input, err error) {
+func (s *sources) entries(name string, archive *zip.Reader) (inputs []records.Input, err error) {
 	for _, f := range archive.File {
 		f.Name = s.decodeName(f.Name)
 	}

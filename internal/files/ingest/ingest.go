@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ordertally/ordertally/internal/files/mapping"
+	"github.com/ordertally/ordertally/internal/files/records"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/publish"
 	"github.com/ordertally/ordertally/internal/source"
@@ -21,7 +22,9 @@ type Options struct {
 	Screen Screen
 	Source *source.Spec // maps JSON files; may be nil
 	// Surveyed, if set, is called once the files are found readable, and may refuse them.
-	Surveyed func(*mapping.Batch) error
+	Surveyed func(batch *records.Batch, answers []mapping.Flag) error
+	// Asker answers questions. If it is nil they are errors.
+	Asker Asker
 	// ZoneLater promises a call of SetCalendar before the files are read, so that one which needs a zone can wait for it.
 	ZoneLater bool
 	// OnlyResults says that nobody will read the input topics, so the times that no result needs are not sent.
@@ -42,38 +45,54 @@ type Screen interface {
 
 // Summary counts rows. The header and empty lines are not rows, and each item of a line with several is one.
 type Summary struct {
-	Accepted, Rejected, Skipped int64
-	Mappings                    []string
+	Accepted int64    `json:"accepted"`
+	Rejected int64    `json:"rejected"`
+	Skipped  int64    `json:"skipped"`
+	Mappings []string `json:"mappings"`
+}
+
+func (s *Summary) add(row *records.Row) {
+	switch {
+	case row.Err != nil:
+		s.Rejected++
+	case row.Skipped != "":
+		s.Skipped++
+	default:
+		s.Accepted++
+	}
 }
 
 // Job is files that have been surveyed and can be read.
 type Job struct {
-	batch      *mapping.Batch
+	batch      *records.Batch
 	sources    *sources
-	inputs     []mapping.Input
+	inputs     []records.Input
 	options    mapping.Options
 	strict     bool
 	untimed    bool
 	omitsLines bool
-	surveyed   func(*mapping.Batch) error
+	surveyed   func(*records.Batch, []mapping.Flag) error
+	asker      Asker
+	answers    []mapping.Flag
+	zoneLater  bool
 	omitted    map[int]bool // by place among the inputs
 }
 
 // Open surveys the files; "-" is standard input. The context governs their reading until Close.
 func Open(ctx context.Context, options Options, paths []string) (*Job, error) {
 	// A mapping needs a sample.
-	mapped := options.NoStreams || options.Source != nil || len(paths) == 1 && len(options.Column)+len(options.Skip)+len(options.Only)+len(options.Label)+len(options.Amount) > 0
-	j := &Job{options: options.Options, strict: options.Strict, untimed: options.OnlyResults, surveyed: options.Surveyed, sources: &sources{
+	mapped := options.NoStreams || options.Source != nil || len(paths) == 1 && len(options.Column)+len(options.Skip)+len(options.Only)+len(options.Label)+len(options.Amount)+len(options.Decimal)+len(options.DateOrder) > 0
+	j := &Job{options: options.Options, strict: options.Strict, untimed: options.OnlyResults, surveyed: options.Surveyed, asker: options.Asker, zoneLater: options.ZoneLater, sources: &sources{
 		ctx: ctx, screen: options.Screen, encoding: options.Encoding, mayStream: !options.Strict && options.Repeats != "keep" && !mapped,
 	}}
 	inputs, err := j.sources.list(paths)
 	for i := range inputs {
-		inputs[i].JSON = mapping.JSONRules{Source: options.Source, Alone: len(inputs) == 1}
+		inputs[i].JSON = records.JSONRules{Source: options.Source, Alone: len(inputs) == 1}
 	}
 	if j.inputs = inputs; err == nil {
 		err = j.survey()
 	}
-	if j.sources.screen.Clear(); err != nil && (!options.ZoneLater || !errors.Is(err, mapping.ErrNoZone)) {
+	if j.sources.screen.Clear(); err != nil && (!options.ZoneLater || !errors.Is(err, records.ErrNoZone)) {
 		j.Close()
 		return nil, err
 	}
@@ -81,11 +100,11 @@ func Open(ctx context.Context, options Options, paths []string) (*Job, error) {
 }
 
 func (j *Job) survey() (err error) {
-	if j.batch, err = mapping.Open(j.options, j.inputs); err == nil && j.strict {
+	if err = j.converse(); err == nil && j.strict {
 		err = j.checkStrictly()
 	}
 	if err == nil && j.surveyed != nil {
-		err = j.surveyed(j.batch)
+		err = j.surveyed(j.batch, j.answers)
 	}
 	return err
 }
@@ -94,7 +113,7 @@ func (j *Job) survey() (err error) {
 // would be read differently.
 func (j *Job) SetCalendar(calendar tally.Calendar, zone string) error {
 	was := tally.Calendar{Timed: j.options.Purpose.Calendar.Timed, Zone: j.options.Timezone}
-	j.options.Purpose.Calendar, j.options.Timezone = calendar, zone
+	j.options.Purpose.Calendar, j.options.Timezone, j.zoneLater = calendar, zone, false
 	same := was == tally.Calendar{Timed: calendar.Timed, Zone: zone}
 	if j.batch != nil && (same || !j.strict && j.batch.Adopt(j.options)) {
 		return nil
@@ -104,10 +123,10 @@ func (j *Job) SetCalendar(calendar tally.Calendar, zone string) error {
 }
 
 // Contents says what the files give a tally. That depends on no zone, so files that wait for one are surveyed in UTC.
-func (j *Job) Contents() (mapping.Contents, error) {
+func (j *Job) Contents() (records.Contents, error) {
 	if j.batch == nil {
 		if err := j.SetCalendar(j.options.Purpose.Calendar, "UTC"); err != nil {
-			return mapping.Contents{}, err
+			return records.Contents{}, err
 		}
 	}
 	return j.batch.Contents(), nil
@@ -121,7 +140,7 @@ func (j *Job) OnlyFor(tallies []tally.Declaration) {
 }
 
 func (j *Job) checkStrictly() error {
-	summary, _, err := j.count(func(*mapping.Row) error { return nil })
+	summary, _, err := j.count(func(*records.Row) error { return nil })
 	if err == nil && summary.Rejected > 0 {
 		err = fmt.Errorf("--strict: nothing was published, because of the bad rows above (%d)", summary.Rejected)
 	}
@@ -132,21 +151,15 @@ func (j *Job) checkStrictly() error {
 func (j *Job) Close() { j.sources.close() }
 
 // count passes every row to visit, and reports the bad ones.
-func (j *Job) count(visit func(*mapping.Row) error) (s Summary, notes []string, err error) {
+func (j *Job) count(visit func(*records.Row) error) (s Summary, notes []string, err error) {
 	screen := j.sources.screen
 	defer screen.Clear()
 	wanted := j.wanted()
-	notes, err = j.batch.Read(func(row *mapping.Row) error {
-		switch {
-		case !wanted(row):
+	notes, err = j.batch.Read(func(row *records.Row) error {
+		if !wanted(row) {
 			return nil
-		case row.Err != nil:
-			s.Rejected++
+		} else if s.add(row); row.Err != nil {
 			screen.Println(fmt.Sprintf("%s:%d: %v", row.File, row.Line, row.Err))
-		case row.Skipped != "":
-			s.Skipped++
-		default:
-			s.Accepted++
 		}
 		return visit(row)
 	})
@@ -154,7 +167,7 @@ func (j *Job) count(visit func(*mapping.Row) error) (s Summary, notes []string, 
 }
 
 // read is count, and then the warnings.
-func (j *Job) read(visit func(*mapping.Row) error) (Summary, error) {
+func (j *Job) read(visit func(*records.Row) error) (Summary, error) {
 	summary, notes, err := j.count(visit)
 	for _, note := range notes {
 		j.sources.screen.Println(note)
@@ -164,8 +177,8 @@ func (j *Job) read(visit func(*mapping.Row) error) (Summary, error) {
 }
 
 // Rehearse passes the files' rows to visit, and publishes nothing.
-func (j *Job) Rehearse(visit func(*mapping.Row)) (Summary, error) {
-	return j.read(func(row *mapping.Row) error { visit(row); return nil })
+func (j *Job) Rehearse(visit func(*records.Row)) (Summary, error) {
+	return j.read(func(row *records.Row) error { visit(row); return nil })
 }
 
 // Publish publishes the files' rows in order. A bad row is no error: it is counted, reported and sent to the dead
@@ -187,7 +200,7 @@ func (j *Job) Publish(ctx context.Context, publisher *publish.Publisher) (Summar
 	}
 	defer writer.Close()
 	j.sources.idle = func() error { return writer.Flush(ctx) }
-	summary, err := j.read(func(row *mapping.Row) error {
+	summary, err := j.read(func(row *records.Row) error {
 		for i := 0; j.untimed && i < len(row.Orders); i++ {
 			if row.Orders[i].PaidAt = (time.Time{}); !inputs.Admission().Calendar.Timed {
 				row.Orders[i].CreatedAt = time.Time{}
@@ -205,7 +218,7 @@ func (j *Job) Publish(ctx context.Context, publisher *publish.Publisher) (Summar
 	return summary, nil
 }
 
-func send(ctx context.Context, writer *publish.Writer, row *mapping.Row) error {
+func send(ctx context.Context, writer *publish.Writer, row *records.Row) error {
 	if row.Err != nil {
 		return writer.DeadLetter(ctx, pipeline.DeadLetter{Value: []byte(row.Text), Reason: row.Err.Error(), File: row.File, Line: row.Line, Columns: row.Columns})
 	}

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ordertally/ordertally/internal/files/mapping"
+	"github.com/ordertally/ordertally/internal/files/records"
 )
 
 // pipeDelay is the longest that rows from a slow pipe wait for their batch to fill.
@@ -35,7 +35,7 @@ func (s *sources) close() {
 	}
 }
 
-func (s *sources) list(paths []string) (inputs []mapping.Input, err error) {
+func (s *sources) list(paths []string) (inputs []records.Input, err error) {
 	if i := slices.Index(paths, "-"); i >= 0 && slices.Contains(paths[i+1:], "-") {
 		return nil, errors.New("standard input (-) can be read only once")
 	}
@@ -51,7 +51,7 @@ func (s *sources) list(paths []string) (inputs []mapping.Input, err error) {
 	return inputs, nil
 }
 
-func (s *sources) expand(path string) (inputs []mapping.Input, err error) {
+func (s *sources) expand(path string) (inputs []records.Input, err error) {
 	if path == "-" {
 		return s.pipe("stdin", os.Stdin)
 	}
@@ -88,8 +88,8 @@ func hidden(name string) bool {
 }
 
 // file returns an input that is open only during a pass, so that a run can have any number of them.
-func (s *sources) file(name, path string, first os.FileInfo) mapping.Input {
-	return mapping.Input{Name: name, Open: func(use func(*io.SectionReader) error) error {
+func (s *sources) file(name, path string, first os.FileInfo) records.Input {
+	return records.Input{Name: name, Open: func(use func(*io.SectionReader) error) error {
 		file, err := os.Open(path)
 		if err != nil {
 			return err
@@ -125,12 +125,12 @@ func (w watched) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 // pipe streams JSON Lines. Anything else must be surveyed first, so it is copied to a temporary file.
-func (s *sources) pipe(name string, file *os.File) ([]mapping.Input, error) {
+func (s *sources) pipe(name string, file *os.File) ([]records.Input, error) {
 	in := bufio.NewReaderSize(&pipeReader{sources: s, file: file, name: name, ticks: time.Tick(pipeDelay)}, 256<<10)
 	if start, err := in.Peek(2); err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	} else if len(start) == 2 && start[0] == '{' && start[1] != '\n' && start[1] != '\r' && s.mayStream {
-		return []mapping.Input{{Name: name, Stream: in}}, nil
+		return []records.Input{{Name: name, Stream: in}}, nil
 	}
 	input, err := s.spool(name, in)
 	if err != nil {
@@ -140,16 +140,16 @@ func (s *sources) pipe(name string, file *os.File) ([]mapping.Input, error) {
 }
 
 // spool copies content to a temporary file, whose name owes nothing to the input's.
-func (s *sources) spool(name string, in io.Reader) (mapping.Input, error) {
+func (s *sources) spool(name string, in io.Reader) (records.Input, error) {
 	spool, err := os.CreateTemp("", "ordertally-input-")
 	if err != nil {
-		return mapping.Input{}, err
+		return records.Input{}, err
 	}
 	s.cleanUp = append(s.cleanUp, func() error { return os.Remove(spool.Name()) })
 	_, copyErr := io.Copy(spool, in)
 	info, statErr := spool.Stat()
 	if err := errors.Join(copyErr, statErr, spool.Close()); err != nil {
-		return mapping.Input{}, fmt.Errorf("%s: %w", name, err)
+		return records.Input{}, fmt.Errorf("%s: %w", name, err)
 	}
 	return s.file(name, spool.Name(), info), nil
 }

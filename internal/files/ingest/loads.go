@@ -18,6 +18,7 @@ import (
 	"github.com/natefinch/atomic"
 
 	"github.com/ordertally/ordertally/internal/files/mapping"
+	"github.com/ordertally/ordertally/internal/files/records"
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
@@ -43,7 +44,7 @@ func (l Load) Repeats(other Load) bool {
 func (j *Job) Loads(target string) (loads []Load, err error) {
 	for _, input := range j.inputs {
 		load := Load{Name: input.Name, Options: j.options, Target: target, Time: time.Now().UTC()}
-		load.Options.Purpose.Calendar = tally.Calendar{} // it is not stored, and its zone is in Timezone
+		load.Options.Purpose.Calendar, load.Options.Purpose.Layouts = tally.Calendar{}, nil // they are not stored
 		if spec := input.JSON.Source; spec != nil {
 			load.Source = spec.String()
 		}
@@ -68,12 +69,12 @@ func (j *Job) Omit(places map[int]bool) { j.omitted = places }
 
 // wanted returns the filter of one pass. A row of an omitted file is published all the same if its order has just been:
 // it may correct that order, or hold lines that it replaced.
-func (j *Job) wanted() func(*mapping.Row) bool {
+func (j *Job) wanted() func(*records.Row) bool {
 	if len(j.omitted) == 0 {
-		return func(*mapping.Row) bool { return true }
+		return func(*records.Row) bool { return true }
 	}
 	sent := map[string]bool{}
-	return func(row *mapping.Row) bool {
+	return func(row *records.Row) bool {
 		var ids []string
 		for _, o := range row.Orders {
 			ids = append(ids, o.ID)

@@ -1,50 +1,89 @@
+// Package mapping says which column of a table holds each field. It takes a column unasked only if its name is known and
+// nothing in the file speaks against it. Otherwise it returns a Question, and proposes nothing.
 package mapping
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/shopspring/decimal"
 
+	"github.com/ordertally/ordertally/internal/cell"
+	"github.com/ordertally/ordertally/internal/field"
 	"github.com/ordertally/ordertally/internal/files/rows"
+	"github.com/ordertally/ordertally/internal/files/shape"
 )
 
-const none = -1
+// None stands for no column.
+const None = -1
 
-// errMissing marks a table that lacks a field, as a workbook's other sheets do.
-var errMissing = errors.New("no column")
+// Mapping says which column holds each field.
+type Mapping struct {
+	References
+	At        [field.Count]int
+	GoodsName int // stands in where the goods id is blank
+	Pieces    int // the quantity, even where the cost does not need it
+	Filters   []Filter
+	// Layout is the known layout that it follows, if any, and DiscountAs what that says of the discounts.
+	Layout, DiscountAs string
 
-// mapping says which column holds each field.
-type mapping struct {
-	columns [bareAmount]int
-	// goodsName stands in where the goods id is blank.
-	goodsName int
-	// unsure is the quantity beside a bare price, which is the cost only as long as every quantity is 1.
-	unsure      int
-	pieces      int  // the quantity, even where the cost does not need it
+	// The whole table must bear out two things that its first rows cannot show. A bare price is the cost only while the
+	// quantity in Unsure is 1, and prices times quantities are the total only while the Discounts are all 0.
+	Unsure    int
+	Discounts []int
+
+	TotalChosen bool
+	Warnings    []string
+	// Optional asks for the fields without which the table gives only one of the two results.
+	Optional []*Question
+
 	addressless bool // it holds orders though it has no address
 }
 
-func (m *mapping) has(f field) bool   { return m.columns[f] != none }
-func (m *mapping) hasCost() bool      { return m.has(cost) || m.has(unitPrice) }
-func (m *mapping) yieldsItems() bool  { return m.has(goodsID) && m.hasCost() }
-func (m *mapping) yieldsOrders() bool { return m.has(address) || m.addressless }
-func (m *mapping) sumsLines() bool    { return m.yieldsOrders() && !m.has(total) }
+// Has reports whether a field has a column.
+func (m *Mapping) Has(f field.Field) bool { return m.At[f] != None }
 
-func (m *mapping) holdsWholeOrders() bool { return m.yieldsOrders() && m.yieldsItems() }
+// HasCost reports whether lines have a cost.
+func (m *Mapping) HasCost() bool { return m.Has(field.Cost) || m.Has(field.UnitPrice) }
 
-// mapper chooses a table's columns, and keeps the first problem.
+// YieldsItems reports whether rows are items.
+func (m *Mapping) YieldsItems() bool { return m.Has(field.GoodsID) && m.HasCost() }
+
+// YieldsOrders reports whether rows are orders, or their lines.
+func (m *Mapping) YieldsOrders() bool { return m.Has(field.Address) || m.addressless }
+
+// SumsLines reports whether an order's total is the sum of its lines.
+func (m *Mapping) SumsLines() bool { return m.YieldsOrders() && !m.Has(field.Total) }
+
+// HoldsWholeOrders reports whether the table has both orders and their items.
+func (m *Mapping) HoldsWholeOrders() bool { return m.YieldsOrders() && m.YieldsItems() }
+
+// Money returns a column that has an amount in most rows.
+func (m *Mapping) Money() int { return max(m.At[field.Total], m.At[field.Cost], m.At[field.UnitPrice]) }
+
+// Given is what the user and the command have said.
+type Given struct {
+	Choices
+	Mark    cell.DecimalMark // 0 to go by the evidence
+	Layouts []string         // as in Purpose
+	// NeedsNoAddress says that orders are tallied by something else, and ItemsMakeOrders that they are even if they have goods.
+	NeedsNoAddress, ItemsMakeOrders bool
+	// HasVersions says that an id may come again with another total.
+	HasVersions bool
+}
+
+// mapper chooses a table's columns.
 type mapper struct {
-	*table
-	candidates [fieldCount][]candidate
-	chosen     [fieldCount]bool // by the user
-	tie        *question        // the first
+	*Mapping
+	*shape.Shape
+	Given
+	candidates [field.Kinds][]candidate
+	chosen     [field.Kinds]bool // by the user, or by a known layout
+	ties       []*Question
 
-	names []string // the headers, as headerName spells them
+	names []string // the headers, as field.Spell spells them
 	// What the sample shows: its records, the place of the first one of each record's order, and the columns' numbers.
 	records      []rows.Row
 	firstOfOrder []int
@@ -53,50 +92,81 @@ type mapper struct {
 
 type candidate struct{ column, rank, filled int }
 
-func (t *table) mapColumns() error {
-	m := mapper{table: t, parsed: map[int][]decimal.Decimal{}}
-	for _, header := range t.headers {
-		m.names = append(m.names, headerName(header))
+// Choose maps a table's columns from its first rows. It returns what it has found even with a Question.
+func Choose(table *shape.Shape, given Given) (Mapping, error) {
+	mapping := Mapping{References: ReferencesOf(table.Headers), GoodsName: None, Unsure: None}
+	m := mapper{Mapping: &mapping, Shape: table, Given: given, parsed: map[int][]decimal.Decimal{}}
+	for _, header := range table.Headers {
+		m.names = append(m.names, field.Spell(header))
 	}
-	t.goodsName, t.unsure = none, none
-	for f := range bareAmount {
-		t.columns[f] = none
-		if choice := t.settings.columns[f]; choice != nil {
-			t.columns[f] = t.find(choice)
-			if t.columns[f] == none && (choice.column == "" || strings.EqualFold(choice.column, "none")) {
-				choice.found, m.chosen[f] = true, true
-			}
-			m.chosen[f] = m.chosen[f] || t.has(f)
-		}
-	}
-	t.totalChosen = m.chosen[total]
+	m.takeChoices()
+	m.applyLayout()
+	m.TotalChosen, m.Pieces = m.chosen[field.Total], m.At[field.Quantity]
 	m.gather()
-	m.pick(orderID, orderID)
-	m.pick(goodsID, goodsID)
-	m.pick(address, address)
-	t.addressless = !t.has(address) && t.settings.Purpose.By != nil && (t.settings.itemsMakeOrders || !t.has(goodsID))
+	for _, f := range []field.Field{field.OrderID, field.GoodsID, field.Address, field.Currency} {
+		m.pick(f, f)
+	}
+	m.addressless = !m.Has(field.Address) && given.NeedsNoAddress && (given.ItemsMakeOrders || !m.Has(field.GoodsID))
 	m.pickMoney()
-	m.findOwn()
-	m.pick(currency, currency)
-	for _, f := range []field{total, paid, refund, createdAt, paidAt, updatedAt} {
-		if t.yieldsOrders() {
+	if m.Has(field.Quantity) {
+		m.Pieces = m.At[field.Quantity]
+	} else if !m.chosen[field.Quantity] && len(m.candidates[field.Quantity]) == 1 {
+		m.Pieces = m.first(field.Quantity)
+	}
+	for _, f := range []field.Field{field.Total, field.Paid, field.Refund, field.CreatedAt, field.PaidAt, field.UpdatedAt} {
+		if m.YieldsOrders() || !m.HasCost() {
 			m.pick(f, f)
 		} else {
-			t.columns[f] = none
+			m.At[f] = None
 		}
 	}
 	m.findRecords()
-	return m.verdict()
+	err := m.verdict()
+	return mapping, err
+}
+
+func (m *mapper) takeChoices() {
+	for f := range field.Count {
+		m.At[f] = None
+		if c := m.Columns[f]; c != nil {
+			m.At[f] = c.In(m.Headers)
+			c.Found = c.Found || c.IsNone()
+			m.chosen[f] = m.Has(f) || c.IsNone()
+		}
+	}
+	for _, c := range m.Choices.Filters {
+		if index := c.In(m.Headers); index != None {
+			m.Mapping.Filters = append(m.Mapping.Filters, Filter{c, index})
+		}
+	}
+}
+
+func (m *mapper) unused(column int) bool {
+	return !slices.Contains(m.At[:], column) && column != m.GoodsName
+}
+
+func (m *mapper) dropped(row *rows.Row) bool {
+	return slices.ContainsFunc(m.Mapping.Filters, func(f Filter) bool { return f.Drops(row) })
+}
+
+// filled counts the sample's cells of a column that are not blank.
+func (m *mapper) filled(column int) (n int) {
+	for _, row := range m.Body() {
+		if row.At(column).Text != "" && !m.dropped(&row) {
+			n++
+		}
+	}
+	return n
 }
 
 // findRecords picks the sample's rows that would be read, and groups them by order.
 func (m *mapper) findRecords() {
-	firsts := map[string]int{}
-	for _, row := range m.body() {
-		if isRemark(&row) || m.checkShape(&row) != nil || m.filtered(&row).byFlag || m.has(orderID) && m.classify(&row).skipped != "" {
+	firsts, ids := map[string]int{}, m.At[field.OrderID]
+	for _, row := range m.Body() {
+		id := row.At(ids).Text
+		if shape.IsRemark(&row) || m.Check(&row) != nil || m.dropped(&row) || ids != None && (m.IsSum(&row, ids) || id != "" && id == m.Headers[ids]) {
 			continue
 		}
-		id := row.At(m.columns[orderID]).Text
 		if _, seen := firsts[id]; !seen || id == "" {
 			firsts[id] = len(m.records)
 		}
@@ -104,51 +174,24 @@ func (m *mapper) findRecords() {
 	}
 }
 
-// find returns the column that the user has named by its header or its number.
-func (t *table) find(c *choice) int {
-	index := none
-	for _, same := range []func(header string) bool{
-		func(header string) bool { return header == c.column },
-		func(header string) bool {
-			return headerName(header) == headerName(c.column) && headerName(header) != ""
-		},
-	} {
-		if index == none && c.column != "" {
-			index = slices.IndexFunc(t.headers, same)
-		}
-	}
-	if number, err := strconv.Atoi(c.column); index == none && err == nil && number >= 1 && number <= len(t.headers) {
-		index = number - 1
-	}
-	c.found = c.found || index != none
-	return index
-}
+var mentionsQuantity = regexp.MustCompile(`qty|quantit|数量|數量|件数|menge|anzahl|cantidad|количеств|колво|jumlah|adet`)
 
-// gather lists the columns that could hold each field, leaving out those that the user has given another meaning.
+// gather lists the columns that could hold each field, leaving out those that have been given another meaning.
 func (m *mapper) gather() {
-	byPosition, _ := m.byPosition()
 	lineitems := slices.ContainsFunc(m.names, func(name string) bool { return strings.HasPrefix(name, "lineitem") })
 	for column, name := range m.names {
 		if name == "name" && lineitems {
-			name = lineitemName
+			name = "ordername"
 		}
-		meant, known := meanings[name]
+		meant, known := field.Of(name)
 		if !known && mentionsQuantity.MatchString(name) {
-			meant, known = meaning{field: likeQuantity}, true
+			meant, known = field.Meaning{Field: field.LikeQuantity}, true
+		} else if column < len(m.Positional) {
+			meant, known = field.Meaning{Field: m.Positional[column]}, true
 		}
-		if m.header.Line == 0 && column < len(byPosition) {
-			meant, known = meaning{field: byPosition[column]}, true
+		if known && m.unused(column) {
+			m.candidates[meant.Field] = append(m.candidates[meant.Field], candidate{column, meant.Rank, m.filled(column)})
 		}
-		if !known || slices.Contains(m.columns[:], column) {
-			continue
-		}
-		c := candidate{column: column, rank: meant.rank}
-		for _, row := range m.body() {
-			if row.At(column).Text != "" && !m.filtered(&row).byFlag {
-				c.filled++
-			}
-		}
-		m.candidates[meant.field] = append(m.candidates[meant.field], c)
 	}
 }
 
@@ -157,7 +200,7 @@ func (m *mapper) gather() {
 // For the address among Address (filled in 3 rows of 100), State and City (both full): Address has the best name, but
 // is filled less than half as often as the fullest, so it loses with a warning. State and City are then equally good,
 // which is a tie for the user to settle.
-func (m *mapper) pick(f field, kinds ...field) {
+func (m *mapper) pick(f field.Field, kinds ...field.Field) {
 	var all []candidate
 	fullest := 0
 	for _, kind := range kinds {
@@ -165,48 +208,38 @@ func (m *mapper) pick(f field, kinds ...field) {
 			all, fullest = append(all, c), max(fullest, c.filled)
 		}
 	}
-	if m.chosen[f] || m.has(f) || len(all) == 0 {
+	if m.chosen[f] || m.Has(f) || len(all) == 0 {
 		return
 	}
 	slices.SortStableFunc(all, func(a, b candidate) int { return a.rank - b.rank })
 	sparse := func(c candidate) bool { return 2*c.filled < fullest }
 	named := all[max(0, slices.IndexFunc(all, sparse))] // the best of those that lose, if any do
 	all = slices.DeleteFunc(all, sparse)
-	m.columns[f] = all[0].column
-	isMoney := slices.Contains(amountFields, f)
-	if sparse(named) && f != goodsID && (named.rank < all[0].rank || named.rank == all[0].rank && named.filled > 0 && isMoney) {
-		state, ways := "empty", []way(nil)
-		if named.filled > 0 {
-			state, ways = "mostly blank", []way{when("if that is wrong", m.flag(f, named.column))}
-		}
-		m.doubt(ask(ways, "%s is %s, so %s is taken for the %s", m.label(named.column), state, m.label(all[0].column), f))
+	best := all[0]
+	m.At[f] = best.column
+	if sparse(named) && f != field.GoodsID && (named.rank < best.rank || named.rank == best.rank && named.filled > 0 && slices.Contains(field.Amounts, f)) {
+		m.warn("%s is %s, so %s is taken for the %s; if that is wrong, add %s", m.Label(named.column),
+			[]string{"empty", "mostly blank"}[min(1, named.filled)], m.Label(best.column), f, m.Flag(f, named.column))
 	}
-	var ways []way
-	for _, c := range all {
-		if c.rank == all[0].rank {
-			ways = append(ways, when(fmt.Sprintf("if the %s is %s, column %d", f, m.label(c.column), c.column+1), m.flag(f, c.column)))
-		}
-	}
-	if len(ways) > 1 {
-		for i := range ways {
-			if !isMoney { // the money is the same, so one can be proposed
-				ways[i].when = ""
-			}
-		}
-		m.tie = cmp.Or(m.tie, ask(ways, "%d columns could be the %s", len(ways), f).orElse("choose one with --column "+f.String()+"=HEADER"))
-	} else if f == goodsID && len(all) > 1 {
-		m.goodsName = all[1].column
+	if len(all) > 1 && all[1].rank == best.rank {
+		m.ties = append(m.ties, m.Which(f, fmt.Errorf("both %s and %s could be the %s", m.Label(best.column), m.Label(all[1].column), f), f != field.OrderID))
+	} else if f == field.GoodsID && len(all) > 1 {
+		m.GoodsName = all[1].column
 	}
 }
 
+func (m *mapper) warn(format string, args ...any) {
+	m.Warnings = append(m.Warnings, fmt.Sprintf(format, args...))
+}
+
 // first returns the first column that could hold one of some kinds.
-func (m *mapper) first(kinds ...field) int {
+func (m *mapper) first(kinds ...field.Field) int {
 	for _, kind := range kinds {
 		if len(m.candidates[kind]) > 0 {
 			return m.candidates[kind][0].column
 		}
 	}
-	return none
+	return None
 }
 
 // pickMoney decides what the money columns mean. The same header differs by its company:
@@ -217,71 +250,37 @@ func (m *mapper) first(kinds ...field) int {
 //	Order, SKU, Unit price, Qty, Cost   cost=Cost, which needs no product
 //	Order, SKU, Price, Qty              cost=Price, but unsure: the survey stops at a Qty other than 1
 func (m *mapper) pickMoney() {
-	if !m.has(goodsID) {
+	if !m.Has(field.GoodsID) {
 		// With no sign of order lines, any amount is the order's.
-		if m.pick(total, total); !m.hasCost() {
-			if m.pick(total, bareAmount); len(m.candidates[quantity])+len(m.candidates[likeQuantity]) == 0 && !m.has(quantity) {
-				m.pick(total, barePrice, cost)
+		if m.pick(field.Total, field.Total); !m.HasCost() {
+			if m.pick(field.Total, field.BareAmount); len(m.candidates[field.Quantity])+len(m.candidates[field.LikeQuantity]) == 0 && !m.Has(field.Quantity) {
+				m.pick(field.Total, field.BarePrice, field.Cost)
 			}
 		}
-		if m.has(total) {
-			m.columns[cost], m.columns[unitPrice], m.columns[quantity] = none, none, none
+		if m.Has(field.Total) {
+			m.At[field.Cost], m.At[field.UnitPrice], m.At[field.Quantity] = None, None, None
 			return
 		}
 	}
-	if !m.has(unitPrice) && !m.has(quantity) {
-		m.pick(cost, cost, bareAmount)
+	if !m.Has(field.UnitPrice) && !m.Has(field.Quantity) {
+		m.pick(field.Cost, field.Cost, field.BareAmount)
 	}
-	if !m.has(cost) {
-		if m.pick(unitPrice, unitPrice); m.chosen[quantity] && m.has(quantity) {
-			m.pick(unitPrice, barePrice)
+	if !m.Has(field.Cost) {
+		if m.pick(field.UnitPrice, field.UnitPrice); m.chosen[field.Quantity] && m.Has(field.Quantity) {
+			m.pick(field.UnitPrice, field.BarePrice)
 		}
-		if m.pick(quantity, quantity); !m.has(unitPrice) {
-			m.pick(cost, barePrice)
-			m.pick(cost, cost, bareAmount)
-			if m.unsure = m.columns[quantity]; !m.has(quantity) && !m.chosen[quantity] {
-				m.unsure = m.first(likeQuantity)
+		if m.pick(field.Quantity, field.Quantity); !m.Has(field.UnitPrice) {
+			m.pick(field.Cost, field.BarePrice)
+			m.pick(field.Cost, field.Cost, field.BareAmount)
+			if m.Unsure = m.At[field.Quantity]; !m.Has(field.Quantity) && !m.chosen[field.Quantity] {
+				m.Unsure = m.first(field.LikeQuantity)
 			}
 		}
 	}
-	if m.has(cost) || !m.has(unitPrice) {
-		m.columns[unitPrice], m.columns[quantity] = none, none
+	if m.Has(field.Cost) || !m.Has(field.UnitPrice) {
+		m.At[field.UnitPrice], m.At[field.Quantity] = None, None
 	}
-	if !m.has(cost) {
-		m.unsure = none
+	if !m.Has(field.Cost) {
+		m.Unsure = None
 	}
-}
-
-func (m *mapper) verdict() error {
-	missing := func(f field, ways []way, otherwise string) error {
-		return ask(ways, "%w is known as the %s", errMissing, f).orElse("add --column " + f.String() + "=HEADER" + otherwise)
-	}
-	guesses := func(f field) []way { return m.columnWays(f, m.likeliest(f)) }
-	switch {
-	case !m.has(orderID):
-		return missing(orderID, guesses(orderID), "")
-	case !m.yieldsOrders() && !m.has(goodsID):
-		return missing(address, append(guesses(address), guesses(goodsID)...), " for orders, or --column goods-id=HEADER for items")
-	case !m.has(total) && !m.hasCost() && m.has(goodsID):
-		return missing(cost, m.moneyWays(m.likeliest(total)), ", or --column unit-price=HEADER with a quantity")
-	case !m.has(total) && !m.hasCost():
-		return missing(total, m.moneyWays(m.likeliest(total)), "")
-	case m.tie != nil:
-		return m.tie
-	case m.has(unitPrice) && !m.has(quantity):
-		return missing(quantity, append(m.columnWays(quantity, m.likeCounts()), when("if each row is one piece", m.flag(cost, m.columns[unitPrice]))), "")
-	case m.has(discount) && !m.hasCost():
-		return errors.New("a discount is taken off a line's cost, and no column is read as one: give the lines' amounts with --column cost=HEADER and --column total=none")
-	}
-	if err := m.weighCost(); err != nil {
-		return err
-	}
-	m.weighTotal()
-	if m.has(discount) && m.has(total) {
-		m.doubt(ask(nil, "the discount is taken off the lines' costs, and %s counts as it stands", m.label(m.columns[total])))
-	}
-	m.doubtRows()
-	m.doubtResults()
-	m.doubtMoney()
-	return nil
 }

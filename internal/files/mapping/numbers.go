@@ -8,6 +8,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/ordertally/ordertally/internal/cell"
+	"github.com/ordertally/ordertally/internal/field"
 )
 
 var one = decimal.NewFromInt(1)
@@ -23,7 +24,7 @@ const (
 
 // numbers returns a column's amount in each of the sample's records, 0 where it is blank, or nil if it holds no amounts.
 func (m *mapper) numbers(column int) []decimal.Decimal {
-	if values, known := m.parsed[column]; known || column == none {
+	if values, known := m.parsed[column]; known || column == None {
 		return values
 	}
 	m.parsed[column] = nil
@@ -32,7 +33,7 @@ func (m *mapper) numbers(column int) []decimal.Decimal {
 	for _, row := range m.records {
 		if text := strings.TrimSuffix(row.At(column).Text, "%"); cell.Absent(text) {
 			continue
-		} else if isAmount(text) {
+		} else if cell.IsAmount(text) {
 			good++
 			evidence.Add(text, row.Line)
 		} else if bad++; 10*bad > len(m.records) {
@@ -45,11 +46,8 @@ func (m *mapper) numbers(column int) []decimal.Decimal {
 	mark, _ := evidence.Decide() // the survey asks if it is unclear
 	values := make([]decimal.Decimal, len(m.records))
 	for i, row := range m.records {
-		c, mark := row.At(column), cmp.Or(m.settings.mark, mark, cell.Point)
-		if c.Number {
-			mark = cell.Point
-		}
-		amount, _, _ := cell.Amount(strings.TrimSuffix(c.Text, "%"), mark)
+		c := row.At(column)
+		amount, _, _ := cell.Amount(strings.TrimSuffix(c.Text, "%"), MarkOf(c, cmp.Or(m.Mark, mark, cell.Point)))
 		values[i] = amount.Decimal()
 	}
 	m.parsed[column] = values
@@ -67,10 +65,10 @@ func (m *mapper) product(price, count int) []decimal.Decimal {
 
 // lineCosts returns each record's cost as the table is mapped.
 func (m *mapper) lineCosts() []decimal.Decimal {
-	if m.has(cost) {
-		return m.numbers(m.columns[cost])
+	if m.Has(field.Cost) {
+		return m.numbers(m.At[field.Cost])
 	}
-	return m.product(m.columns[unitPrice], m.columns[quantity])
+	return m.product(m.At[field.UnitPrice], m.At[field.Quantity])
 }
 
 // orderSums puts the sum of each order's values at its first record, where every export has the order's total.
@@ -115,7 +113,7 @@ func (m *mapper) proven(amount, count int) reading {
 	plain, times := m.numbers(amount), m.product(amount, count)
 	plainSums, timesSums := m.orderSums(plain), m.orderSums(times)
 	for other, name := range m.names {
-		if other == amount || other == count || other == m.columns[orderID] || other == m.columns[goodsID] ||
+		if other == amount || other == count || other == m.At[field.OrderID] || other == m.At[field.GoodsID] ||
 			mentionsCharge.MatchString(name) || mentionsLabel.MatchString(name) {
 			continue
 		}
@@ -138,7 +136,7 @@ func (m *mapper) suggested(amount, count int) reading {
 	amounts, counts := m.numbers(amount), m.numbers(count)
 	last, same, scaled := map[string]int{}, 0, 0
 	for i := range min(len(amounts), len(counts)) {
-		goods := m.records[i].At(m.columns[goodsID]).Text
+		goods := m.records[i].At(m.At[field.GoodsID]).Text
 		if j, again := last[goods]; again && goods != "" && !counts[i].Abs().Equal(counts[j].Abs()) && !amounts[i].IsZero() {
 			if amounts[i].Equal(amounts[j]) {
 				same++
@@ -179,4 +177,12 @@ func (m *mapper) linesShare(column int) bool { return mostly(m.withinOrders(colu
 func (m *mapper) linesDiffer(column int) bool {
 	same, differing := m.withinOrders(column)
 	return differing > 0 && !mostly(same, differing)
+}
+
+// count returns the column of quantities, if there is one.
+func (m *mapper) count() int {
+	if m.Has(field.Quantity) || m.chosen[field.Quantity] {
+		return m.At[field.Quantity]
+	}
+	return m.first(field.Quantity, field.LikeQuantity)
 }

@@ -1,23 +1,15 @@
 package mapping
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
+	"regexp"
 	"slices"
 	"strings"
-	"sync/atomic"
-	"time"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-
-	"github.com/ordertally/ordertally/internal/cell"
-	"github.com/ordertally/ordertally/internal/datetime"
+	"github.com/ordertally/ordertally/internal/field"
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
-// Options says how files are read. Advice names each by its flag. Data folders store it under these names.
+// Options says how files are read. Questions name each by its flag. Data folders store it under these names.
 type Options struct {
 	Column    []string
 	Skip      []string
@@ -32,108 +24,108 @@ type Options struct {
 	AsOf      string
 	Delete    bool
 
-	Only       []string `json:",omitempty"`
-	DiscountAs string   `json:",omitempty"`
+	Only         []string `json:",omitempty"`
+	DiscountAs   string   `json:",omitempty"`
+	RowsInQuotes string   `json:",omitempty"`
 
 	Label   []string `json:",omitempty"`
 	Amount  []string `json:",omitempty"`
 	Purpose Purpose  `json:",omitzero"`
 }
 
-// settings is the flags, parsed.
-type settings struct {
-	Options
-	columns  map[field]*choice
-	filters  []*choice
-	encoding encoding.Encoding
-	mark     cell.DecimalMark // 0 to go by the evidence
-	orders   datetime.Orders
-	zone     *time.Location
-	asOf     time.Time
-	own      []ownChoice
-	undated  *atomic.Bool // some created time has been left out
-	// itemsMakeOrders says that a table with goods and no address holds whole orders, which only --by has a use for.
-	itemsMakeOrders bool
+// Purpose is what a command wants of the files, beside its flags.
+type Purpose struct {
+	By []string // the columns of --by, which become labels
+	// Lasting says that the pipeline may have orders already, so a table of items must not make up orders in their place.
+	Lasting bool
+	// NoLines says that nothing tallies lines, so they need no ids and no quantities.
+	NoLines bool
+	// Calendar is the pipeline's. Its zone has been put in Timezone already.
+	Calendar tally.Calendar `json:"-"`
+	// Layouts, unless it is nil, names the only known layouts that may be used. A saved mapping sets it.
+	Layouts []string `json:"-"`
 }
 
-// choice is a column that the user has named.
-type choice struct {
-	flag, column string
-	values       []string // of a filter
-	only         bool     // it keeps those values, and not the others
-	found        bool     // some file has the column
+// Flag is a reading flag and its value.
+type Flag struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
 }
 
-var (
-	marks      = map[string]cell.DecimalMark{"": 0, "point": cell.Point, "dot": cell.Point, ".": cell.Point, "comma": cell.Comma, ",": cell.Comma}
-	dateOrders = map[string]datetime.Orders{"": 0, "dmy": datetime.DMY, "mdy": datetime.MDY, "ymd": datetime.YMD}
-)
+var shellWord = regexp.MustCompile(`^[\pL\pN_=./-]+$`)
 
-// Check says which flag is wrong, if one is.
-func (f Options) Check() error {
-	_, err := f.parse()
-	return err
+// String spells the flag for a POSIX shell.
+func (f Flag) String() string {
+	switch {
+	case f.Value == "":
+		return "--" + f.Name
+	case shellWord.MatchString(f.Value):
+		return "--" + f.Name + " " + f.Value
+	}
+	return "--" + f.Name + " '" + strings.ReplaceAll(f.Value, "'", `'\''`) + "'"
 }
 
-func (f Options) parse() (s *settings, err error) {
-	s = &settings{Options: f, columns: map[field]*choice{}, encoding: encoding.Nop, undated: new(atomic.Bool)}
-	for _, pair := range f.Column {
-		name, column, ok := strings.Cut(pair, "=")
-		index := slices.Index(fieldNames[:], strings.ToLower(strings.TrimSpace(name)))
-		if !ok || index < 0 {
-			return nil, fmt.Errorf("--column %q is not FIELD=HEADER with one of the fields %s", pair, strings.Join(fieldNames[:], ", "))
-		} else if s.columns[field(index)] != nil {
-			return nil, fmt.Errorf("--column is given twice for %s", name)
+// Spell puts flags on one line.
+func Spell(flags []Flag) string {
+	words := make([]string, len(flags))
+	for i, f := range flags {
+		words[i] = f.String()
+	}
+	return strings.Join(words, " ")
+}
+
+// replaces reports whether a flag takes the place of an earlier one. A line has either a cost or a unit price.
+func (f Flag) replaces(earlier Flag) bool {
+	switch {
+	case f.Name != earlier.Name || f.Name == "only" || f.Name == "skip":
+		return f == earlier
+	case f.Name == "label" || f.Name == "amount":
+		return ownName.ReplaceAllString(f.Value, "$1") == ownName.ReplaceAllString(earlier.Value, "$1")
+	case f.Name != "column":
+		return true
+	}
+	ours, theirs := FieldOf(f.Value), FieldOf(earlier.Value)
+	return ours == theirs || min(ours, theirs) == field.Cost && max(ours, theirs) == field.UnitPrice && !strings.HasSuffix(f.Value, "=none")
+}
+
+var ownName = regexp.MustCompile(`(?s)^(?:order:|line:)?([^=]*).*`)
+
+// FieldOf returns the field of a value of --column.
+func FieldOf(pair string) field.Field {
+	name, _, _ := strings.Cut(pair, "=")
+	f, _ := field.Named(name)
+	return f
+}
+
+// Merge adds flags to earlier ones, without those that they replace.
+func Merge(earlier []Flag, flags ...Flag) []Flag {
+	for _, f := range flags {
+		earlier = append(slices.DeleteFunc(slices.Clone(earlier), f.replaces), f)
+	}
+	return earlier
+}
+
+func (o *Options) lists() map[string]*[]string {
+	return map[string]*[]string{"column": &o.Column, "skip": &o.Skip, "only": &o.Only, "label": &o.Label, "amount": &o.Amount}
+}
+
+func (o *Options) texts() map[string]*string {
+	return map[string]*string{
+		"sheet": &o.Sheet, "encoding": &o.Encoding, "decimal": &o.Decimal, "date-order": &o.DateOrder, "timezone": &o.Timezone, "repeats": &o.Repeats,
+		"id-prefix": &o.IDPrefix, "as-of": &o.AsOf, "discount-as": &o.DiscountAs, "rows-in-quotes": &o.RowsInQuotes,
+	}
+}
+
+// With returns the options that the command line would give with more flags. It passes over any that it does not know.
+func (o Options) With(flags []Flag) Options {
+	for _, f := range flags {
+		if list := o.lists()[f.Name]; list != nil {
+			*list = append(slices.DeleteFunc(slices.Clone(*list), func(value string) bool { return f.replaces(Flag{f.Name, value}) }), f.Value)
+		} else if text := o.texts()[f.Name]; text != nil {
+			*text = f.Value
+		} else if f.Name == "fill-down" {
+			o.FillDown = true
 		}
-		s.columns[field(index)] = &choice{flag: "--column " + pair, column: strings.TrimSpace(column)}
 	}
-	if err := cmp.Or(s.parseFilters("--skip", f.Skip), s.parseFilters("--only", f.Only), s.parseOwn()); err != nil {
-		return nil, err
-	}
-	if !slices.Contains([]string{"", asRate, asPercent, asAmount}, f.DiscountAs) {
-		return nil, errors.New("--discount-as must be rate, percent or amount")
-	} else if f.DiscountAs != "" && s.columns[discount] == nil {
-		return nil, errors.New("--discount-as needs --column discount=HEADER")
-	}
-	if f.Encoding != "" {
-		if s.encoding, err = htmlindex.Get(f.Encoding); err != nil {
-			return nil, fmt.Errorf("--encoding %q is not known: try gbk, gb18030, big5, shift_jis, windows-1252 or utf-16le", f.Encoding)
-		}
-	}
-	var known bool
-	if s.mark, known = marks[strings.ToLower(f.Decimal)]; !known {
-		return nil, errors.New("--decimal must be point or comma")
-	}
-	if s.orders, known = dateOrders[strings.ToLower(f.DateOrder)]; !known {
-		return nil, errors.New("--date-order must be dmy, mdy or ymd")
-	}
-	if f.Repeats != "" && f.Repeats != "last" && f.Repeats != "keep" {
-		return nil, errors.New("--repeats must be last or keep")
-	}
-	if s.zone, err = cell.Zone(cmp.Or(f.Timezone, "UTC")); err != nil {
-		return nil, fmt.Errorf("--timezone %w", err)
-	}
-	return s, s.parseAsOf()
-}
-
-func (s *settings) parseAsOf() error {
-	if s.AsOf == "" {
-		return nil
-	}
-	stamp, err := cell.ParseStamp(s.AsOf)
-	if err == nil {
-		s.asOf, err = stamp.Time(cmp.Or(s.orders, datetime.AnyOrder), s.zone)
-	}
-	if err == nil && (tally.Admission{}).Admit("", s.asOf, time.Now()) != nil {
-		err = errors.New("is more than a day ahead")
-	}
-	if err != nil {
-		return fmt.Errorf("--as-of %q %w: write it like 2024-03-01T18:00:00Z", s.AsOf, err)
-	}
-	return nil
-}
-
-// calendar says what is demanded of created times. Orders that are taken back out need none.
-func (s *settings) calendar() tally.Calendar {
-	return tally.Calendar{Timed: s.Purpose.Calendar.Timed && !s.Delete, Zone: s.Timezone}
+	return o
 }

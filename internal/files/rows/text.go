@@ -108,6 +108,13 @@ func Split(in io.Reader, separator byte) iter.Seq2[*Row, error] {
 	}
 }
 
+// SplitLine returns the cells of one line. A quote that the line does not close is a character of its cell.
+func SplitLine(line string, separator byte) []Cell {
+	s := newSplitter(separator)
+	s.split(line)
+	return s.row.Cells
+}
+
 type splitter struct {
 	separator byte
 	ends      [256]bool // the bytes that end a cell

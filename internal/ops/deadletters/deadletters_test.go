@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/ordertally/ordertally/internal/files/mapping"
+	"github.com/ordertally/ordertally/internal/files/records"
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/testkit/rig"
@@ -61,7 +61,7 @@ func TestRepairsGoInAFileForEachSourceAndStayInTheirFolder(t *testing.T) {
 	if err != nil || repairs.LeftOut != 1 || len(repairs.Files) != 2 {
 		t.Fatalf("got %+v and %v", repairs, err)
 	}
-	for name, want := range map[string]string{"001-x-y-csv.csv": "id,total\n1,x\n2,y\n", "002-shop-correct-upstream.jsonl": mapping.UpstreamMark.Line() + "\n{ }\n"} {
+	for name, want := range map[string]string{"001-x-y-csv.csv": "id,total\n1,x\n2,y\n", "002-shop-correct-upstream.jsonl": records.UpstreamMark.Line() + "\n{ }\n"} {
 		if got, err := os.ReadFile(filepath.Join(dir, name)); string(got) != want {
 			t.Errorf("%s holds %q (%v)", name, got, err)
 		}
@@ -93,7 +93,7 @@ func TestADownloadHasNoFormulaAndNoTemporaryFolder(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, err := fs.ReadFile(archive, "001-a-csv.csv"); string(got) != mapping.GuardMark+"\nid,total\n1,-5\n3,'=cmd|x\n" {
+	if got, err := fs.ReadFile(archive, "001-a-csv.csv"); string(got) != records.GuardMark+"\nid,total\n1,-5\n3,'=cmd|x\n" {
 		t.Errorf("got %q and %v", got, err)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/ordertally/ordertally/internal/files/mapping"
+	"github.com/ordertally/ordertally/internal/files/records"
 	"github.com/ordertally/ordertally/internal/pipeline"
 )
 
@@ -66,7 +66,7 @@ func (s *sorted) sort(p *pipeline.Pipeline, dir string, each func(visit func(pip
 	bySource, repairs := map[source]*File{}, &s.Repairs
 	return each(func(d pipeline.DeadLetter) error {
 		// A message that reads as a mark holds no record, and would send the lines below it astray.
-		if d.Truncated || len(d.Value) == 0 || mapping.MarkOf(d.Value) != "" {
+		if d.Truncated || len(d.Value) == 0 || records.MarkOf(d.Value) != "" {
 			repairs.LeftOut++
 			return nil
 		}
@@ -74,7 +74,7 @@ func (s *sorted) sort(p *pipeline.Pipeline, dir string, each func(visit func(pip
 		if d.Partition.Topic != "" {
 			from, text = source{d.Partition.Topic, markOf(p, d.Partition.Topic).Line()}, oneLine.Replace(text)
 		}
-		if mark := mapping.MarkOf([]byte(from.columns)); mark == mapping.UpstreamMark {
+		if mark := records.MarkOf([]byte(from.columns)); mark == records.UpstreamMark {
 			extension = "-correct-upstream.jsonl"
 		} else if mark != "" {
 			extension = ".jsonl"
@@ -91,21 +91,21 @@ func (s *sorted) sort(p *pipeline.Pipeline, dir string, each func(visit func(pip
 			}
 		}
 		if extension == ".csv" || extension == ".txt" && !strings.HasPrefix(text, "{") {
-			safe := mapping.Guard(text, from.columns)
+			safe := records.Guard(text, from.columns)
 			text, out.guarded = safe, out.guarded || safe != text
 		}
 		return s.add(out, text)
 	})
 }
 
-func markOf(p *pipeline.Pipeline, topic string) mapping.Mark {
+func markOf(p *pipeline.Pipeline, topic string) records.Mark {
 	switch {
 	case topic == p.Orders.Name && !p.Source.Orders:
-		return mapping.OrdersMark
+		return records.OrdersMark
 	case topic == p.Items.Name && !p.Source.Items:
-		return mapping.ItemsMark
+		return records.ItemsMark
 	}
-	return mapping.UpstreamMark
+	return records.UpstreamMark
 }
 
 // create writes one of the files.
@@ -143,7 +143,7 @@ func (s *sorted) add(file *File, text string) error {
 func (s *sorted) copy(w io.Writer, file *File) error {
 	out := bufio.NewWriter(w)
 	if file.guarded {
-		_, _ = out.WriteString(mapping.GuardMark + "\n") // Flush repeats an error
+		_, _ = out.WriteString(records.GuardMark + "\n") // Flush repeats an error
 	}
 	var head [lineHeadBytes]byte
 	for n, at := 0, file.first; n < file.Rows; n++ {

@@ -6,14 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ordertally/ordertally/internal/files/mapping"
 	"github.com/ordertally/ordertally/internal/source/guess"
 )
 
 // Draft returns a source file to start from. What the sample does not show is a blank, and lesser doubts are comments.
 func Draft(shape *Shape) string {
 	var text strings.Builder
-	if table := tableOf(shape); table.holdsItems() {
+	if table := tableOf(shape); table.HoldsItems() {
 		table.items().write(&text, "")
 	} else {
 		table.orders().write(&text, "")
@@ -27,38 +26,13 @@ type table struct {
 	shape *Shape
 }
 
-func tableOf(shape *Shape) table {
-	return table{guess.ScopeOf(nameable(shape.Under("")), meaning), shape}
-}
-
-// meaning knows some columns of shops' tables, beside the names that files' columns go by.
-func meaning(name string) (field string, rank int) {
-	const last = 5
-	switch name {
-	case "variant_id":
-		return "goods-id", last
-	case "product_net_revenue":
-		return "cost", last
-	}
-	return mapping.Meaning(name)
-}
-
-// unnameable finds a bracket or an empty step, which a source file's paths cannot spell.
-var unnameable = regexp.MustCompile(`[\[\]]|^$|^\.|[^\\]\.(\.|$)`)
-
-func nameable(paths []guess.Path) []guess.Path {
-	return slices.DeleteFunc(paths, func(p guess.Path) bool { return unnameable.MatchString(p.Name) })
-}
-
-func (t table) holdsItems() bool { return t.Has("goods-id") && (!t.Has("total") || !t.Has("address")) }
+func tableOf(shape *Shape) table { return table{guess.ScopeOf(shape.Under("")), shape} }
 
 func (t table) isDebezium() bool { return t.shape.Events > 0 }
 
 func (t table) orders() setting {
 	t.Keyed = true
-	fields := []setting{t.orderID(), t.required("total", "amount", "price"), t.required("address")}
-	fields = append(fields, t.optional("paid", "refund", "currency", "created-at", "updated-at")...)
-	fields = append(fields, t.eventTime()...)
+	fields := slices.Concat([]setting{t.orderID()}, t.settings(t.OrderFields()...), t.eventTime())
 	return setting{name: "orders", inner: slices.Concat(t.reading(), []setting{{name: "fields", inner: fields}}, t.filters(), t.lines())}
 }
 
@@ -67,11 +41,11 @@ func (t table) items() setting {
 	if !t.isDebezium() {
 		settings = append(settings, remark("These items only accumulate. If they are rows of a table, which can change, add debezium: true."))
 	}
-	orderID := t.required("order-id")
+	orderID := t.settings(t.Required("order-id"))[0]
 	if strings.EqualFold(orderID.value, "id") {
 		orderID = blank("order-id", "name the path that holds the order's id. The path id may be the item's own.")
 	}
-	fields := slices.Concat([]setting{orderID}, t.lineFields(), t.optional("currency"))
+	fields := slices.Concat([]setting{orderID}, t.settings(t.LineFields()...), t.settings(t.Optional("currency")...))
 	if len(t.shape.KeyColumns) > 1 {
 		fields = slices.Insert(fields, 0, remark("If the orders' order-id has parts, name the same parts here, in the same order."))
 	}
@@ -101,7 +75,7 @@ func (t table) orderID() setting {
 			key = append(key, t.Home+column)
 		}
 	}
-	found := t.candidates("order-id")
+	found := t.Readable("order-id")
 	// An application may key its events by anything, such as their customer. A table's key is the row's own.
 	identifies := t.isDebezium() || slices.ContainsFunc(found, func(p guess.Path) bool { return slices.Contains(key, p.Name) })
 	switch {
@@ -111,29 +85,21 @@ func (t table) orderID() setting {
 	case identifies && len(key) == 1 && len(found) == 0:
 		return setting{name: "order-id", value: quoted(key[0]), comment: "the table's key."}
 	}
-	return t.required("order-id")
+	return t.settings(t.Required("order-id"))[0]
 }
 
-// candidates leaves out the paths that are named like a field, but whose values it could not read.
-func (t table) candidates(field string, otherwise ...string) []guess.Path {
-	found := t.Candidates(append([]string{field}, otherwise...)...)
-	return slices.DeleteFunc(found, func(p guess.Path) bool { return !fits(field, p) })
-}
-
-// required drafts a field from the paths that are named like it, or else like one of some other kinds.
-func (t table) required(field string, otherwise ...string) setting {
-	if found := t.candidates(field, otherwise...); len(found) > 0 {
-		return t.choose(field, found)
-	}
-	return blank(field, fmt.Sprintf("no path looks like %s: name the one that holds it.", field))
-}
-
-func (t table) optional(fields ...string) (settings []setting) {
-	for _, field := range fields {
-		if found := t.candidates(field); len(found) > 0 {
-			settings = append(settings, t.choose(field, found))
-		} else if named := t.Candidates(field); named != nil {
-			settings = append(settings, remark(fmt.Sprintf("The values of %s cannot be read as %s.", quoted(named[0].Name), field)))
+// settings writes the fields that have been picked. A required one with no path is a blank.
+func (t table) settings(picks ...guess.Pick) (settings []setting) {
+	for _, p := range picks {
+		switch {
+		case len(p.Found) > 0 && p.Field == "unit-price" && p.ByLikeness():
+			settings = append(settings, remark("If the price already covers the quantity, name it as cost in place of these two."), t.choose(p.Field, p.Found))
+		case len(p.Found) > 0:
+			settings = append(settings, t.choose(p.Field, p.Found))
+		case p.Required:
+			settings = append(settings, blank(p.Field, fmt.Sprintf("no path looks like %s: name the one that holds it.", p.Field)))
+		case p.Named != nil:
+			settings = append(settings, remark(fmt.Sprintf("The values of %s cannot be read as %s.", quoted(p.Named[0].Name), p.Field)))
 		}
 	}
 	return settings
@@ -164,8 +130,8 @@ var eventTimeName = regexp.MustCompile(`(?i)^((event_?)?time(stamp)?|created|occ
 
 // eventTime orders the versions by their envelopes' time, if they have none of their own.
 func (t table) eventTime() []setting {
-	i := slices.IndexFunc(t.Paths, func(p guess.Path) bool { return eventTimeName.MatchString(p.Name) && fits("updated-at", p) })
-	if i < 0 || t.Home == "" || len(t.candidates("updated-at")) > 0 {
+	i := slices.IndexFunc(t.Paths, func(p guess.Path) bool { return eventTimeName.MatchString(p.Name) && guess.Fits("updated-at", p) })
+	if i < 0 || t.Home == "" || len(t.Readable("updated-at")) > 0 {
 		return nil
 	}
 	s := t.choose("updated-at", t.Paths[i:i+1])
@@ -173,25 +139,12 @@ func (t table) eventTime() []setting {
 	return []setting{s}
 }
 
-// lines drafts the first array whose elements look like an order's lines.
+// lines drafts the array that holds an order's lines, if there is one.
 func (t table) lines() []setting {
-	for _, p := range t.Paths {
-		inside := table{guess.Scope{Paths: nameable(t.shape.Under(p.Name)), Meaning: meaning}, t.shape}
-		if inside.Has("goods-id") {
-			inner := []setting{{name: "path", value: quoted(p.Name)}, {name: "fields", inner: inside.lineFields()}}
-			return []setting{{name: "lines", inner: inner}}
-		}
+	path := t.shape.LinesOf(t.Scope)
+	if path == "" {
+		return nil
 	}
-	return nil
-}
-
-func (t table) lineFields() []setting {
-	fields := []setting{t.required("goods-id")}
-	for _, kinds := range t.LineFields() {
-		if kinds[0] == "unit-price" && !t.Has("unit-price") {
-			fields = append(fields, remark("If the price already covers the quantity, name it as cost in place of these two."))
-		}
-		fields = append(fields, t.required(kinds[0], kinds[1:]...))
-	}
-	return fields
+	inside := table{t.shape.Inside(path), t.shape}
+	return []setting{{name: "lines", inner: []setting{{name: "path", value: quoted(path)}, {name: "fields", inner: inside.settings(inside.LineFields()...)}}}}
 }

@@ -9,19 +9,10 @@ import (
 )
 
 var (
-	statusName = regexp.MustCompile(`(?i)status$|deleted$|deleted_?at$|cancel+ed(_?at)?$|^test$`)
 	kindName   = regexp.MustCompile(`(?i)^(event_?)?type$`)
 	momentName = regexp.MustCompile(`(_at|At)$`)
-	stateName  = regexp.MustCompile(`(?i)^(order_?)?state$`)
-	stage      = regexp.MustCompile(`(?i)^(new|cart|open|pending|processing|paid|shipped|completed?|closed|cancel+ed)$`)
 	voided     = regexp.MustCompile(`(?i)cancel|fail|void|trash|delet|draft`)
 )
-
-// isStatus tells an order's state from an address's by its values.
-func isStatus(p guess.Path) bool {
-	isStage := func(v jsonscan.Value) bool { return stage.MatchString(v.String()) }
-	return statusName.MatchString(p.Name) && p.Name != "__deleted" || stateName.MatchString(p.Name) && slices.ContainsFunc(p.Values, isStage)
-}
 
 // filters suggests the settings by which some messages may have to be left out. The user may take up all of them at once.
 func (t table) filters() (settings []setting) {
@@ -34,7 +25,7 @@ func (t table) filters() (settings []setting) {
 		switch {
 		case kindName.MatchString(p.Name) && seen != nil:
 			keep.inner = append(keep.inner, setting{name: name, value: "[" + firstOf(seen) + "]", comment: "keep those that count."})
-		case !isStatus(p):
+		case !guess.IsStatus(p):
 		case momentName.MatchString(p.Name):
 			skip.inner = append(skip.inner, setting{name: name, value: "'*'"})
 		case p.All(guess.IsBool):

@@ -170,7 +170,7 @@ func proposeAddress(address *setting, joins []*proposedJoin) {
 	}
 	var shipped, others []place
 	for _, j := range joins {
-		columns := slices.DeleteFunc(namesOf(j.candidates("address")), reference.MatchString)
+		columns := slices.DeleteFunc(namesOf(j.Readable("address")), reference.MatchString)
 		if placeName.MatchString(j.name) && j.shape.Path("name") != nil {
 			columns = append(columns, "name")
 		}
@@ -198,7 +198,7 @@ func proposeAddress(address *setting, joins []*proposedJoin) {
 // proposeRefund sums a table of refunds. Whether they are written as negative amounts shows in the sample.
 func proposeRefund(joins []*proposedJoin) []setting {
 	for _, j := range joins {
-		found := j.candidates("refund", "total", "amount")
+		found := j.Readable("refund", "total", "amount")
 		if j.depth > 0 || !refundsName.MatchString(j.name) || len(found) == 0 {
 			continue
 		}
@@ -207,7 +207,7 @@ func proposeRefund(joins []*proposedJoin) []setting {
 			how = "subtract"
 		}
 		sum := setting{name: how, value: "[" + j.path(found[0].Name) + "]"}
-		if !slices.ContainsFunc(found[0].Values, isNumber) || how == "add" && slices.ContainsFunc(found[0].Values, negative) {
+		if !slices.ContainsFunc(found[0].Values, guess.IsNumber) || how == "add" && slices.ContainsFunc(found[0].Values, negative) {
 			sum.name, sum.comment = source.Blank, "write add if refunds are positive amounts, and subtract if they are negative."
 		}
 		return []setting{{name: "refund", inner: append([]setting{sum}, j.options("refund", found[0])...)}}

@@ -83,7 +83,7 @@ func (k knownShop) draft(text []byte) (string, error) {
 // fit changes a part of the file, which those keys lead to. It reports whether that now has a comment, which needs a
 // line of its own.
 func (k knownShop) fit(node *yaml.Node, keys []string) (commented bool) {
-	if len(keys) == 3 && node.Kind != yaml.SequenceNode && keys[1] == "fields" && slices.Contains(timeFields, keys[2]) {
+	if len(keys) == 3 && node.Kind != yaml.SequenceNode && keys[1] == "fields" && guess.IsTime(keys[2]) {
 		return k.fitTime(node, keys[0])
 	}
 	for i, inner := range node.Content {
@@ -103,7 +103,7 @@ func (k knownShop) fit(node *yaml.Node, keys []string) (commented bool) {
 			node.LineComment = "not among the topics: have the connector send this table, or create the topic if the table is empty"
 			return true
 		}
-	case keys[1] == "amounts" || keys[1] == "fields" && slices.Contains(amountFields, keys[2]):
+	case keys[1] == "amounts" || keys[1] == "fields" && guess.IsAmount(keys[2]):
 		// A known shop has no whole cents, so only decimals that come as bytes need to be asked about.
 		if t, p := k.column(keys[0], node.Value); p.All(source.IsBase64Decimal) {
 			return setOptions(node, node.Value, t.amountOptions(keys[2], p))
@@ -117,8 +117,8 @@ func (k knownShop) fitTime(node *yaml.Node, section string) (commented bool) {
 	ref := source.Ref{Path: node.Value}
 	_ = node.Decode(&ref) // a path alone is not a mapping
 	var options []setting
-	if _, p := k.column(section, ref.Path); unitOf(p) != "" {
-		options = append(options, setting{name: "unit", value: unitOf(p)})
+	if _, p := k.column(section, ref.Path); guess.UnitOf(p) != "" {
+		options = append(options, setting{name: "unit", value: guess.UnitOf(p)})
 	}
 	if ref.Timezone == "UTC" {
 		options = append(options, setting{name: "timezone", value: "UTC"})

@@ -1,4 +1,5 @@
-// Package guess lists the paths of some JSON records, and ranks them as the fields of orders and items.
+// Package guess lists the paths of some JSON records, and drafts which of them hold the fields of orders and items. Topics
+// and JSON files share it: `inspect` writes a draft's doubts as comments, and a file's become questions.
 package guess
 
 import (
@@ -6,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ordertally/ordertally/internal/field"
 	"github.com/ordertally/ordertally/internal/jsonscan"
 )
 
@@ -22,20 +24,28 @@ var (
 	synonyms = map[string]string{"amount_captured": "paid", "amount_received": "paid", "amount_total": "total"}
 )
 
-// Meaning returns the field that a name stands for, and its rank; the lower, the better.
-type Meaning func(name string) (field string, rank int)
+// meaning returns the field that a name stands for, and its rank; the lower, the better. It knows some columns of shops'
+// tables, beside the names that files' columns go by.
+func meaning(name string) (string, int) {
+	const last = 5
+	if ofShops := map[string]string{"variant_id": "goods-id", "product_net_revenue": "cost"}[name]; ofShops != "" {
+		return ofShops, last
+	} else if meant, known := field.Of(name); known {
+		return meant.Field.String(), meant.Rank
+	}
+	return "", 0
+}
 
 // Scope is the paths of an order, or of a line.
 type Scope struct {
-	Paths   []Path
-	Meaning Meaning
-	Home    string // the envelope that the order is in, or ""
-	Keyed   bool   // the messages' keys would be order ids
+	Paths []Path
+	Home  string // the envelope that the order is in, or ""
+	Keyed bool   // the messages' keys would be order ids
 }
 
 // ScopeOf finds the envelope by where the money is.
-func ScopeOf(paths []Path, meaning Meaning) Scope {
-	s := Scope{Paths: paths, Meaning: meaning}
+func ScopeOf(paths []Path) Scope {
+	s := Scope{Paths: nameable(paths)}
 	if totals := s.Candidates("total", "amount", "cost", "unit-price", "price"); totals != nil {
 		s.Home = envelope.FindString(totals[0].Name)
 	}
@@ -61,7 +71,7 @@ func (s Scope) Candidates(fields ...string) (found []Path) {
 			if synonym, known := synonyms[name]; known {
 				name = synonym
 			}
-			field, rank := s.Meaning(name)
+			field, rank := meaning(name)
 			if place := slices.Index(fields, field); place >= 0 && (i == 0 || name != "id") { // customer.id is no order's
 				scores[p.Name], found = 1000*place+200*(i/2)+20*rank+s.demerits(field, p), append(found, p)
 				break
@@ -106,11 +116,3 @@ func (p Path) filled() int { return len(slices.DeleteFunc(slices.Clone(p.Values)
 
 // InMinorUnits reports whether the path's name says that it holds hundredths.
 func (p Path) InMinorUnits() bool { return minorUnits.MatchString(p.Name) }
-
-// LineFields returns the fields that give a line its cost, each with the kinds of path that may hold it.
-func (s Scope) LineFields() [][]string {
-	if s.Has("quantity") && s.Has("unit-price", "price") && !s.Has("cost", "amount", "total") {
-		return [][]string{{"unit-price", "price"}, {"quantity"}}
-	}
-	return [][]string{{"cost", "amount", "total", "price", "unit-price"}}
-}
