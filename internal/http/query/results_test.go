@@ -27,7 +27,7 @@ func TestADeclaredTallyHasItsRoutes(t *testing.T) {
 		"where.month=2026-02":                `"overall":{"orders":1,"total":"1"},"currency":"USD"`,
 		"to=2026-02":                         `"count":1,`,
 		"currency=USD&from=2026-03&q=OSL":    `"overall":{"orders":1,"total":"4"}`,
-		"currency=USD&sort=address&offset=2": `[{"address":"a|b","month":"2026-03",`,
+		"currency=USD&sort=address&offset=2": `[{"address":"Oslo","month":"2026-03",`,
 		"currency=EUR":                       `{"rows":[],"count":0,`,
 	} {
 		r.expect(path+"?"+query, 200, want)

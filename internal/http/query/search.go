@@ -81,6 +81,7 @@ func queryOf(r *http.Request, chosen *rank.Selection) (q rank.Query, err error) 
 	}
 	if q.Figure = at - len(chosen.By); q.Figure < 0 {
 		q.Figure, chosen.By = rank.ByKey, slices.Concat(chosen.By[at:at+1], chosen.By[:at], chosen.By[at+1:])
+		chosen.Alphabetical = true
 	}
 	switch direction := parameters.Get("order"); direction {
 	case "":

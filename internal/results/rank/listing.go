@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 const (
@@ -26,10 +25,13 @@ type Listing struct {
 
 // Open returns a listing that holds nothing, and reads the source again each time that it is used.
 func Open(ctx context.Context, source Source, s Selection) *Listing {
-	figures := len(Figures(s.Table))
+	figures, sums := len(Figures(s.Table)), Sums
+	if s.Alphabetical {
+		sums = sumsByName
+	}
 	return &Listing{figures: figures, blocks: func(visit func(*block) error) error {
 		b := newBlockWriter(figures)
-		err := Sums(ctx, source, s, func(row Row) error {
+		err := sums(ctx, source, s, func(row Row) error {
 			if b.add(row); b.rows() < blockRows {
 				return nil
 			}
@@ -136,9 +138,4 @@ func (w *blockWriter) finish() *block {
 	b.keys.all, b.folded.all = string(w.keyBytes), string(w.foldedBytes)
 	w.block, w.keyBytes, w.foldedBytes = emptyBlock(len(b.cells)), w.keyBytes[:0], w.foldedBytes[:0]
 	return &b
-}
-
-// fold gives letters that differ only in case one form. It goes through upper case, so that ς and σ meet.
-func fold(text string) string {
-	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, text)
 }

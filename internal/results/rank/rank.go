@@ -20,7 +20,7 @@ const ByKey = -1
 
 // Query asks for one page of a listing.
 type Query struct {
-	Search        string // a part of any value of the key, in any case
+	Search        string // a part of any value of the key, whatever its case and accents. Whole values come first
 	Figure        int    // the one to sort by, or ByKey. Ties go by key, ascending
 	Descending    bool
 	Offset, Limit int
@@ -74,6 +74,7 @@ func (l *Listing) rank(q Query, depth int) (Page, error) {
 func (l *Listing) pass(q Query, best *leaders) (page Page, err error) {
 	sums, currencies := make([]packedSum, l.figures), map[string]bool{}
 	first := 0 // the place of the block's first row
+	wholeValue := valueEnd + q.Search + valueEnd
 	err = l.blocks(func(b *block) error {
 		for _, currency := range b.currencies {
 			page.Overall.Currency, currencies[currency] = currency, true
@@ -87,7 +88,12 @@ func (l *Listing) pass(q Query, best *leaders) (page Page, err error) {
 				for figure := range sums {
 					b.addTo(&sums[figure], b.cells[figure][i])
 				}
-				best.offer(markOf(&q, b, i, first+i))
+				m := markOf(&q, b, i, first+i)
+				if q.Search != "" {
+					values := b.folded.at(i) // no valueEnd stands before the first
+					m.exact = strings.HasPrefix(values, wholeValue[len(valueEnd):]) || strings.Contains(values, wholeValue)
+				}
+				best.offer(m)
 			}
 		}
 		first += b.rows()
@@ -109,8 +115,8 @@ func (l *Listing) rowsAt(marks []mark) ([]Row, error) {
 	rows, first, missing := make([]Row, len(marks)), 0, len(marks)
 	err := l.blocks(func(b *block) error {
 		for i, m := range marks {
-			if first <= m.place && m.place < first+b.rows() {
-				rows[i] = b.row(m.place - first)
+			if at := int(m.place) - first; 0 <= at && at < b.rows() {
+				rows[i] = b.row(at)
 				missing--
 			}
 		}
@@ -129,11 +135,12 @@ func (l *Listing) rowsAt(marks []mark) ([]Row, error) {
 type mark struct {
 	cell  int64         // the figure, packed
 	odd   *order.Amount // in its place, a figure that cannot be packed
-	place int           // in the listing, which settles ties
+	place int32         // in the listing, which settles ties
+	exact bool          // the search is one of its values, so it comes before the other matches
 }
 
 func markOf(q *Query, b *block, i, place int) mark {
-	m := mark{cell: int64(place), place: place}
+	m := mark{cell: int64(place), place: int32(place)}
 	if q.Figure != ByKey {
 		if m.cell = b.cells[q.Figure][i]; m.cell >= firstOdd {
 			if m.odd = new(b.unpack(m.cell)); q.Descending {
@@ -156,14 +163,18 @@ func (m mark) amount() order.Amount {
 
 func compare(a, b mark) int {
 	switch {
+	case a.exact && !b.exact:
+		return -1
+	case b.exact && !a.exact:
+		return 1
 	case a.odd != nil || b.odd != nil:
-		return cmp.Or(a.amount().Cmp(b.amount()), a.place-b.place)
+		return cmp.Or(a.amount().Cmp(b.amount()), int(a.place-b.place))
 	case a.cell < b.cell:
 		return -1
 	case a.cell > b.cell:
 		return 1
 	}
-	return a.place - b.place
+	return int(a.place - b.place)
 }
 
 // leaders keeps the least marks that it is offered.

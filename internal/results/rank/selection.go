@@ -29,6 +29,9 @@ type Selection struct {
 	Equal map[int]string
 	// From and To are the first and the last period, or blank for no bound. With either, undated rows are left out.
 	From, To string
+	// Alphabetical puts a listing's keys in the order that people expect of names, and not in that of their bytes.
+	// It costs a sort of all the groups.
+	Alphabetical bool
 	// Scratch is the folder for a temporary file, which many groups need. Blank is the system's.
 	Scratch string
 }
@@ -47,7 +50,7 @@ func Select(table *tally.Table) Selection {
 // String is the same for equal selections, and differs for others. A name can come back as another tally, so it goes
 // by the id. It also changes when a fill ends, so that nothing kept from before then passes for whole.
 func (s Selection) String() string {
-	return fmt.Sprintf("%d %t %v %#v %q %q", s.Table.ID, s.Table.Tally.Filling, s.By, s.Equal, s.From, s.To)
+	return fmt.Sprintf("%d %t %v %#v %q %q %t", s.Table.ID, s.Table.Tally.Filling, s.By, s.Equal, s.From, s.To, s.Alphabetical)
 }
 
 // Figures returns the columns that hold a table's counts and amounts.
