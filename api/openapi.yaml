@@ -141,7 +141,7 @@ paths:
         - $ref: "#/components/parameters/filters"
         - $ref: "#/components/parameters/firstPeriod"
         - $ref: "#/components/parameters/lastPeriod"
-        - {name: q, in: query, description: "A part of any kept column, in any case.", schema: {type: string, maxLength: 1024}}
+        - {name: q, in: query, description: "A part of any kept column, whatever its case and accents. Exact matches come first.", schema: {type: string, maxLength: 1024}}
         - {name: sort, in: query, description: "A kept column or a figure. By default the first amount.", schema: {type: string}}
         - {name: order, in: query, description: "By default asc for text, and desc otherwise.", schema: {enum: [asc, desc]}}
         - $ref: "#/components/parameters/currency"
@@ -178,6 +178,7 @@ paths:
                   currencies: {type: array, items: {$ref: "#/components/schemas/Row", required: [currency]}}
                   filling: {$ref: "#/components/schemas/Filling"}
                   ageSeconds: {$ref: "#/components/schemas/Age"}
+        "400": {$ref: "#/components/responses/BadParameter"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
@@ -217,7 +218,7 @@ paths:
       parameters:
         - {name: sort, in: query, schema: {enum: [address, total, orders, paid, refund], default: total}}
         - {name: order, in: query, description: "By default asc for address, and desc otherwise.", schema: {enum: [asc, desc]}}
-        - {name: q, in: query, description: "A part of the address, in any case.", schema: {type: string, maxLength: 1024}}
+        - {name: q, in: query, description: "A part of the address, whatever its case and accents. Exact matches come first.", schema: {type: string, maxLength: 1024}}
         - $ref: "#/components/parameters/from"
         - $ref: "#/components/parameters/to"
         - $ref: "#/components/parameters/currency"
@@ -335,6 +336,7 @@ paths:
             text/csv: {schema: {type: string}}
             application/jsonl: {schema: {type: string}}
             application/vnd.openxmlformats-officedocument.spreadsheetml.sheet: {}
+        "400": {$ref: "#/components/responses/BadParameter"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}

@@ -61,6 +61,10 @@ func (f localFlags) withPipeline(
 			return err
 		}
 	}
+	shape := upstream.Options(f.Shape(f.Topics), client, options.Log)
+	if err := changeDays(ctx, client, names, shape, options.Log); err != nil {
+		return err
+	}
 	old, err := pipeline.OpenInAnyFormat(ctx, client, names)
 	if err != nil { // there is none, or Ensure says what is wrong
 		old = nil
@@ -68,7 +72,7 @@ func (f localFlags) withPipeline(
 	if err := f.declareBy(ctx, old, job); err != nil {
 		return err
 	}
-	p, err := f.Ensure(ctx, client, names, upstream.Options(f.Shape(f.Topics), client, options.Log))
+	p, err := f.Ensure(ctx, client, names, shape)
 	if err != nil {
 		return err
 	}

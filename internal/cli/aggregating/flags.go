@@ -63,7 +63,7 @@ func (z Zone) Name() string {
 type ShapeFlags struct {
 	Currency Currency `placeholder:"CODE" help:"Make records in any other currency dead letters. Fixed when the pipeline is created."`
 	TallyFlags
-	Daily Zone `placeholder:"ZONE" help:"Also keep totals by day, currency and address, with the days of that zone, such as Asia/Shanghai or UTC. Fixed when the pipeline is created; reset changes it, or with none takes it away."`
+	Daily Zone `placeholder:"ZONE" help:"Also keep totals by day, currency and address, with the days of that zone, such as Asia/Shanghai or UTC. Fixed when the pipeline is created; reset or serve --data changes it, or with none takes it away."`
 }
 
 // Shape returns the options for creating or resetting a pipeline.

@@ -43,6 +43,9 @@ func (s *handler) getAddress(w http.ResponseWriter, r *http.Request) error {
 		r.SetPathValue("address", "/")
 		return s.listOrders(w, r)
 	}
+	if err := refusePeriod(r); err != nil {
+		return err
+	}
 	return s.getOne(w, r.PathValue("address"), order.NormalizeAddress, tally.AddressTotals, "there are no orders at address %q")
 }
 

@@ -35,7 +35,7 @@ type series struct {
 func (s *handler) getDaily(w http.ResponseWriter, r *http.Request) error {
 	answer := series{By: cmp.Or(r.URL.Query().Get("by"), "day"), Zone: s.aggregator.Pipeline.Daily}
 	if answer.Zone == "" {
-		return errNoDays
+		return s.noDays()
 	}
 	if periodLengths[answer.By] == 0 {
 		return problem{http.StatusBadRequest, errors.New("by must be day or month")}

@@ -91,6 +91,9 @@ func TestWhatAPipelineCannotAnswerNamesTheFlag(t *testing.T) {
 	for _, path := range []string{"/v1/daily", "/v1/addresses?from=2030-01-01", "/v1/addresses?to=2030-01-01"} {
 		r.expect(path, 400, "--daily")
 	}
+	for _, path := range []string{"/v1/addresses/a", "/v1/results/address-totals/currencies", "/v1/downloads/address-totals.csv"} {
+		r.expect(path+"?from=2030-01-01", 400, "answers for all time")
+	}
 	r.expect("/v1/downloads/daily-totals.csv", 404, "--daily")
 	r.expect("/v1/addresses?q=a&from=", 200, `"count":0`)
 	r.expect("/v1/orders/1", 501, "--index-orders")

@@ -23,9 +23,12 @@ var downloadTypes = map[string]string{
 }
 
 func (s *handler) download(w http.ResponseWriter, r *http.Request) error {
+	if err := refusePeriod(r); err != nil {
+		return err
+	}
 	file := r.PathValue("file")
 	name, format, _ := strings.Cut(file, ".")
-	if _, err := downloadable(s.aggregator.View.Pipeline().Results, name, format); err != nil && file != files.WorkbookName {
+	if _, err := s.downloadable(s.aggregator.View.Pipeline().Results, name, format); err != nil && file != files.WorkbookName {
 		return err // also while the view is loading
 	}
 	return s.send(w, file, downloadTypes[format], func(out io.Writer) error {
@@ -37,7 +40,7 @@ func (s *handler) download(w http.ResponseWriter, r *http.Request) error {
 				whole := slices.DeleteFunc(snapshot.Results(), func(result view.Result) bool { return filling(result.Table) })
 				return files.ExportWorkbook(r.Context(), out, whole)
 			}
-			table, err := downloadable(snapshot.Tables(), name, format)
+			table, err := s.downloadable(snapshot.Tables(), name, format)
 			if err != nil {
 				return err
 			}
@@ -47,14 +50,14 @@ func (s *handler) download(w http.ResponseWriter, r *http.Request) error {
 }
 
 // downloadable returns the result with a name. It refuses one that is filling, since a file could not say so.
-func downloadable(tables []*tally.Table, name, format string) (*tally.Table, error) {
+func (s *handler) downloadable(tables []*tally.Table, name, format string) (*tally.Table, error) {
 	var names []string
 	for _, table := range tables {
 		names = append(names, table.Name)
 	}
 	switch at := slices.Index(names, name); {
 	case at < 0 && name == tally.DailyTotals.Name:
-		return nil, problem{http.StatusNotFound, errNoDays.error}
+		return nil, problem{http.StatusNotFound, s.noDays().error}
 	case at < 0 || downloadTypes[format] == "":
 		return nil, problem{http.StatusNotFound, fmt.Errorf(
 			"the downloads are %s, as .csv, .jsonl or .xlsx, and %s", strings.Join(names, ", "), files.WorkbookName)}

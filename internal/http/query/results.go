@@ -111,6 +111,9 @@ func (s *handler) getCurrencies(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	if err := refusePeriod(r); err != nil {
+		return err
+	}
 	rows, age, err := s.sums(r.Context(), rank.Selection{Table: table})
 	if err != nil {
 		return err

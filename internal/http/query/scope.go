@@ -13,8 +13,23 @@ import (
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
-var errNoDays = problem{http.StatusBadRequest, errors.New("days and periods need daily totals, and this pipeline has none: " +
-	"stop every aggregator and run `aggregator reset --daily ZONE --yes`, or create a pipeline with --daily ZONE")}
+// noDays says that the pipeline has no daily totals, and how to get them on this kind of server.
+func (s *handler) noDays() problem {
+	advice := "stop every aggregator, run `aggregator reset --yes --daily ZONE`, and start them again"
+	if s.Ingest { // only `ordertally serve` takes orders too, and its broker stops with it
+		advice = "stop `ordertally serve` and start it again with --daily ZONE. With --data, it counts the stored orders again"
+	}
+	return problem{http.StatusBadRequest, errors.New("days and periods need daily totals, and this pipeline has none: " + advice)}
+}
+
+// refusePeriod is for the routes that answer for all time, whose figures must not be taken for a period's.
+func refusePeriod(r *http.Request) error {
+	if query := r.URL.Query(); query.Get("from") == "" && query.Get("to") == "" {
+		return nil
+	}
+	return problem{http.StatusBadRequest, errors.New(
+		"this route answers for all time, so it takes no from or to: with daily totals, /v1/addresses and /v1/daily do")}
+}
 
 // scope is the days and the currency that a request for addresses, days or orders asks for. The zero value is everything.
 type scope struct {
@@ -32,7 +47,7 @@ func (s *handler) scopeOf(r *http.Request) (scope, error) {
 		return within, problem{http.StatusBadRequest, err}
 	}
 	if within.hasPeriod() && s.aggregator.Pipeline.Daily == "" {
-		return within, errNoDays
+		return within, s.noDays()
 	}
 	return within, nil
 }

@@ -28,6 +28,11 @@ func Run(ctx context.Context, client *kafka.Client, names pipeline.Names, option
 	if err := pipeline.CheckStopped(ctx, client, names); err != nil {
 		return err
 	}
+	return Alone(ctx, client, names, options)
+}
+
+// Alone is Run for the process that holds the only broker, and so knows that no aggregator is at work.
+func Alone(ctx context.Context, client *kafka.Client, names pipeline.Names, options Options) error {
 	return (&reset{Options: options, client: client, names: names}).run(ctx)
 }
 
