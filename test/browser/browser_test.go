@@ -13,6 +13,7 @@ import (
 
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
@@ -145,16 +146,40 @@ func (b tab) choose(id, value string) {
 	b.eval(fmt.Sprintf(`{ const e = document.getElementById(%q); e.value = %q; e.dispatchEvent(new Event("change")) }`, id, value))
 }
 
-// doubleClick aims at a point given in parts of the element's width and height.
-func (b tab) doubleClick(selector string, across, down float64) {
+// aim scrolls to an element, and returns a point given in parts of its width and height.
+func (b tab) aim(selector string, across, down float64) (x, y float64) {
 	b.t.Helper()
-	var x, y float64
 	at := b.eval(fmt.Sprintf(`{ const e = document.querySelector(%q); e.scrollIntoView({block: "center"}); const r = e.getBoundingClientRect();
 		(r.x + %f * r.width) + " " + (r.y + %f * r.height) }`, selector, across, down))
 	if _, err := fmt.Sscan(at, &x, &y); err != nil {
 		b.t.Fatal(err)
 	}
+	return x, y
+}
+
+func (b tab) doubleClick(selector string, across, down float64) {
+	b.t.Helper()
+	x, y := b.aim(selector, across, down)
 	b.do(chromedp.MouseClickXY(x, y), chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))
+}
+
+// tap touches a point given in parts of the element's width.
+func (b tab) tap(selector string, across float64) {
+	b.t.Helper()
+	x, y := b.aim(selector, across, .5)
+	for _, touch := range []input.DispatchTouchEventParams{
+		{Type: "touchStart", TouchPoints: []*input.TouchPoint{{X: x, Y: y}}}, {Type: "touchEnd", TouchPoints: []*input.TouchPoint{}},
+	} {
+		if _, err := chromedp.Call(b.ctx, input.DispatchTouchEvent, touch); err != nil {
+			b.t.Fatal(err)
+		}
+	}
+}
+
+// expectPlainWords fails if the page shows a word that only an operator knows.
+func (b tab) expectPlainWords() {
+	b.t.Helper()
+	b.expect(`document.body.innerText.match(/shard|stray|offset/i)`, "null")
 }
 
 // download presses a button, and returns the file that it saves.
@@ -174,10 +199,10 @@ func (b tab) download(selector, name string) (content []byte) {
 	return content
 }
 
-func (b tab) submit(input, text string) {
+func (b tab) submit(field, text string) {
 	b.t.Helper()
-	b.await(fmt.Sprintf(`{ const e = document.querySelector(%q); e.value = ""; e.checkVisibility() }`, input), "true")
-	b.do(chromedp.SendKeys(chromedp.CSS(input), text+"\r"))
+	b.await(fmt.Sprintf(`{ const e = document.querySelector(%q); e.value = ""; e.checkVisibility() }`, field), "true")
+	b.do(chromedp.SendKeys(chromedp.CSS(field), text+"\r"))
 }
 
 func (b tab) scheme(name string) {

@@ -33,6 +33,7 @@ func (s server) search(t *testing.T) {
 	page.see("#paid", "2,000,000.00")
 	page.see("#refund", "123,456.78")
 	page.review("overview")
+	page.expectPlainWords()
 
 	page.eval(`document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "/", bubbles: true}))`)
 	page.do(chromedp.KeyEvent("STREET"))
@@ -55,6 +56,15 @@ func (s server) search(t *testing.T) {
 	page.expect(`search.value`, "")
 	page.submit("#search", "nowhere")
 	page.see("#addresses .nothing", "“nowhere”")
+
+	page.submit("#search", "strèet 07")
+	page.see("#totals tbody tr", "Street 07")
+	page.press("#totals tbody a")
+	page.see("#address-orders tbody", "7.00")
+	page.press("#address-orders tbody a")
+	page.press("#back")
+	page.see("#addresses .range", "1–1 of 1")
+	page.expect(`search.value`, "strèet 07")
 }
 
 func (s server) periods(t *testing.T) {
@@ -79,7 +89,12 @@ func (s server) periods(t *testing.T) {
 	page.do(chromedp.Reload())
 	page.see("#totals tbody", "上海\t7.00")
 	page.expect(`[period.selectedOptions[0].text, from.value, to.value, currency.value]`, "Custom,2026-03-02,2026-03-31,USD")
-	page.choose("from", "2026-04-01")
+	page.eval(`to.focus()`)
+	page.do(chromedp.KeyEvent("0330202"))
+	page.expect(`[to.value, new URLSearchParams(location.search).get("to")]`, "0202-03-30,2026-03-30")
+	page.do(chromedp.KeyEvent("7"))
+	page.await(`location.search`, "to=2027-03-30")
+	page.choose("from", "2027-04-01")
 	page.see("#addresses .note", "from must be no later than to")
 	page.expect(text("#money"), notShown)
 }
@@ -96,6 +111,17 @@ func (s server) onAPhone(t *testing.T) {
 	page.see("[aria-sort]", "Refund")
 	page.expect(`{ const name = document.querySelector("#totals tbody a"), r = name.getBoundingClientRect();
 		[totals.parentElement.scrollLeft > 0, document.elementFromPoint(r.x + 2, r.y + r.height / 2) === name] }`, "true,true")
+
+	// The first column is made to cover the first digits of the largest total, and none of a small one.
+	page.do(chromedp.EmulateViewport(375, 700))
+	page.see("#totals tbody tr", "123,456.78")
+	page.eval(`totals.parentElement.scrollLeft = 30`)
+	page.await(`[0, 1].map((i) => getComputedStyle(totals.tBodies[0].rows[i].cells[0], "::after").content)`, `"…",none`)
+	page.tap("#plot-total svg", .01)
+	page.see("#readout", "10 Feb 2026: 900.00 · 1 order")
+	page.review("phone")
+	page.press("#only-period")
+	page.await(`money.innerText + location.search`, "900.00?sort=refund&dir=desc&from=2026-02-10&to=2026-02-10")
 }
 
 func (s server) pages(t *testing.T) {
@@ -110,7 +136,10 @@ func (s server) pages(t *testing.T) {
 	page.press("#addresses .previous")
 	page.see("#addresses .range", "1–20 of 41")
 
-	page.doubleClick("#addresses .next", .5, .5)
+	page.do(chromedp.EmulateViewport(desktop, 400))
+	page.eval(`{ getSelection().selectAllChildren(document.querySelector("#totals tbody a"));
+		const next = document.querySelector("#addresses .next"); next.scrollIntoView(); next.click(); next.click() }`)
+	page.expect(`[addresses.getBoundingClientRect().top > -1, getSelection()]`, "true,")
 	page.see("#addresses .range", "41–41 of 41")
 	page.doubleClick("#addresses nav", .5, .5)
 	s.remove("40")
@@ -143,6 +172,7 @@ func (s server) addressAndOrder(t *testing.T) {
 	page.press("#address-orders tbody a")
 	page.see("#found", "上海\nTotal\n2,994,000.11 CNY")
 	page.see("#found", "cup: 3.00")
+	page.see("#found", "Counts on\n2026-03-01\nCreated\n2026-03-01 00:00:00 +08:00")
 	page.review("order")
 	s.send("items", `{"orderId":"big","goodsId":"pot","cost":"30"}`)
 	page.see("#found", "pot: 30.00")
@@ -153,6 +183,19 @@ func (s server) addressAndOrder(t *testing.T) {
 	}
 }
 
+func (s server) focus(t *testing.T) {
+	page := s.open(t, "/")
+	page.see("#totals tbody tr:nth-child(3)", "Street 38")
+	page.eval(`totals.tBodies[0].rows[2].querySelector("a").focus()`)
+	const focused = `[document.activeElement.textContent, document.activeElement.closest("tr")?.sectionRowIndex]`
+	for _, step := range []struct{ total, want string }{{"5000", "Street 38,0"}, {"30.5", "Street 38,9"}} {
+		s.send("orders", `{"orderId":38,"total":`+step.total+`,"address":"Street 38","currency":"CNY"}`)
+		page.await(focused, step.want)
+	}
+	s.remove("38")
+	page.await(`document.activeElement.tagName`, "TBODY")
+}
+
 func (s server) heldUp(t *testing.T) {
 	page := s.open(t, "/")
 	page.see("#state", "Live")
@@ -161,8 +204,12 @@ func (s server) heldUp(t *testing.T) {
 	upstream.Send("ordertally.orders", messages("{}", "{}"))
 	s.send("orders", slices.Repeat([]string{`{"orderId":"late","total":"1","address":"Late","currency":"CNY"}`}, 30)...)
 	page.see("#state", "Held up")
-	page.see("#notice", "a transaction is open")
+	page.see("#notice", "a sender has not finished")
+	page.expectPlainWords()
 	page.review("held-up")
+	page.press("#to-pipeline")
+	page.see("#trouble", "a transaction is open")
+	page.review("pipeline")
 	upstream.End(kgo.TryAbort)
 	page.see("#state", "Live")
 	page.see("#whole", "Whole up to")

@@ -36,6 +36,7 @@ func TestPage(t *testing.T) {
 		t.Run("dead letters", s.deadLetters)
 	})
 	t.Run("currencies without daily totals", func(t *testing.T) { serve(t, browser).threeCurrencies(t) })
+	t.Run("days for a stored folder", func(t *testing.T) { daysForAFolder(t, browser) })
 	t.Run("tallies", func(t *testing.T) { ownTallies(t, browser) })
 	t.Run("daily", func(t *testing.T) {
 		s := serve(t, browser, "--daily", "Asia/Shanghai")
@@ -45,6 +46,7 @@ func TestPage(t *testing.T) {
 		t.Run("phone", s.onAPhone)
 		t.Run("pages", s.pages)
 		t.Run("address and order", s.addressAndOrder)
+		t.Run("focus", s.focus)
 		t.Run("held up", s.heldUp)
 		t.Run("frozen", s.frozen)
 	})

@@ -3,6 +3,7 @@ package browser
 import (
 	"archive/zip"
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -58,13 +59,14 @@ func (s server) firstSteps(t *testing.T) {
 	page.eval(`getSelection().selectAllChildren(document.getElementById("send-order"))`)
 	s.paste(page, "#send-order")
 	page.see("#totals tbody", "上海\t21.00")
-	page.see("#no-daily", "--daily ZONE")
+	page.press("#to-pipeline")
 	page.see("#counts", "a newer version had already come")
 	page.see("#counts", "were passed on")
 	page.see("#shards tbody", "0 1")
 }
 
 func (s server) besideAnAggregator(t *testing.T) {
+	kafka := s.Command
 	s.Command = s.shell.Start("aggregator", "--brokers", s.broker, "--prefix", "shop", "--partitions", "1", "--http", "127.0.0.1:0")
 	s.url = s.printed(t, `(http://\S+)\n`)
 	page := s.open(t, "/")
@@ -72,6 +74,7 @@ func (s server) besideAnAggregator(t *testing.T) {
 	s.write(t, "orders.csv", "order_id,total,address,goods_id,cost\n2,4,Évry,cup,4\n")
 	s.paste(page, "#send-file", "#send-order")
 	page.see("#money", "25.00")
+	page.see("#no-daily", "aggregator reset --yes --daily ZONE")
 
 	page.press("#totals tbody a")
 	page.see("#no-index", "--index-orders")
@@ -79,6 +82,15 @@ func (s server) besideAnAggregator(t *testing.T) {
 	page.submit("#order-id", "2")
 	page.see("#found", "cup: 4.00")
 	page.see("#order-note", "--index-orders")
+
+	kafka.Freeze()
+	page.see("#notice", "Kafka is away") // so the next page never gets a status
+	page.do(chromedp.Navigate(s.url))
+	page.see("#money", "25.00")
+	page.see("#notice", "Kafka is away")
+	page.review("kafka-away")
+	kafka.Thaw()
+	page.see("#state", "Live")
 	s.Terminate().Expect(0)
 	page.see("#state", "Out of date")
 }
@@ -125,14 +137,16 @@ func (s server) textAndAmounts(t *testing.T) {
 
 func (s server) threeCurrencies(t *testing.T) {
 	s.send("orders", `{"orderId":1,"total":"115","address":"Oslo","currency":"USD"}`, `{"orderId":2,"total":"0.10","address":"Oslo","currency":"USD"}`,
-		`{"orderId":3,"total":"47.20","address":"Oslo","currency":"EUR"}`, `{"orderId":4,"total":"30200","address":"Oslo","currency":"JPY"}`)
-	poll.Until(t, "all four orders", func() error {
+		`{"orderId":3,"total":"47.20","address":"Oslo","currency":"EUR"}`, `{"orderId":4,"total":"30200","address":"Oslo","currency":"JPY"}`,
+		`{"orderId":5,"total":"1","address":"Oslo"}`, `{"orderId":6,"total":"0.5","address":"Oslo","currency":"KWD"}`)
+	s.send("items", `{"orderId":6,"goodsId":"fan","cost":"250.5","currency":"JPY"}`)
+	poll.Until(t, "all the orders", func() error {
 		response, err := http.Get(s.url + "/v1/addresses/Oslo")
 		if err != nil {
 			return err
 		}
 		defer func() { _ = response.Body.Close() }()
-		if body, err := io.ReadAll(response.Body); !bytes.Contains(body, []byte(`"orders":4`)) {
+		if body, err := io.ReadAll(response.Body); !bytes.Contains(body, []byte(`"orders":6`)) {
 			return fmt.Errorf("got %s and %w", body, err)
 		}
 		return nil
@@ -144,8 +158,32 @@ func (s server) threeCurrencies(t *testing.T) {
 	page.press("#totals tbody a")
 	page.see("#address-orders .range", "of 2")
 	page.choose("currency", "JPY")
-	page.see("#figures", "Total JPY\n30,200.00")
-	page.see("#address-orders tbody", "4\t30,200.00")
+	page.see("#figures", "Total JPY\n30,200\n")
+	page.see("#address-orders tbody", "4\t30,200\t0\t")
+	page.submit("#order-id", "6")
+	page.see("#found", "See this address in KWD\nTotal\n0.500 KWD")
+	page.see("#found", "fan: 250.5 JPY")
+	page.expect(`[...document.links].filter((a) => a.checkVisibility() && !a.search.includes("currency=JPY")).map((a) => a.text)`, "See this address in KWD")
+}
+
+func daysForAFolder(t *testing.T, browser context.Context) {
+	data := t.TempDir()
+	s := serve(t, browser, "--data", data)
+	s.send("orders", `{"orderId":1,"total":"5","address":"Oslo","createdAt":"2026-02-28T20:00:00Z"}`,
+		`{"orderId":2,"total":"7","address":"Oslo","createdAt":"2026-02-01T00:00:00Z"}`)
+	const march = "/?from=2026-03-01"
+	page := s.open(t, march)
+	page.see("#money", "12.00")
+	page.see("#all-time", "These figures are for all time")
+	page.see("#no-daily", "start it again with --daily ZONE")
+	page.review("no-days")
+	s.Terminate().Expect(0)
+
+	page = serve(t, browser, "--data", data, "--daily", "+08:00").open(t, march)
+	page.see("#money", "5.00")
+	page.expect(text("#all-time"), notShown)
+	page.submit("#order-id", "1")
+	page.see("#found", "2026-03-01 04:00:00 +08:00")
 }
 
 // unzip joins the contents of an archive's files.
@@ -220,5 +258,9 @@ func (s server) failingCard(t *testing.T) {
 	page.eval(`document.getElementById("all-letters").click()`)
 	page.see("#letters .note", "Could not be loaded: it broke")
 	page.expect(text("#letters .body"), notShown)
+	page.eval(`repair.click()`)
+	page.see("#letters .failure", "The download failed: it broke")
+	page.download(`[data-path$="max-cost.csv"]`, "max-cost.csv")
+	page.expect(`document.querySelector("#letters .failure").textContent`, "")
 	page.see("#state", "Live")
 }

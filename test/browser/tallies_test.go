@@ -58,6 +58,7 @@ func ownTallies(t *testing.T, browser context.Context) {
 	page.press("#totals tbody tr:nth-child(2) a")
 	page.see("#title", markup)
 	page.see("#address-orders tfoot", "63.03\t1.50")
+	page.see("#address-orders tbody", "2025-10-26 04:23:00 +01:00")
 	page.review("tally-row")
 	page.press("#address-orders tbody a")
 	page.see("#found", "Tax\n0.50\nPayment\n"+markup)

@@ -4,7 +4,7 @@ import { $, fill, setText } from "./dom.js";
 import { Feed } from "./feed.js";
 import { figure, heading } from "./format.js";
 import { view } from "./route.js";
-import { scope, subject } from "./scope.js";
+import { currency, scope, subject } from "./scope.js";
 import { measure } from "./table.js";
 import { rowLink, tally } from "./tallies.js";
 
@@ -16,7 +16,7 @@ new Feed({
   show({ rows }) {
     const { name } = measure(), label = (row) => tally().by.map((column) => row[column]).join(" · ");
     setText(card.querySelector("h3"), `Top by ${heading(name).toLowerCase()}`);
-    fill(list, "li", ["span", "span.bar", "span.number"], rows.map((row) => [{ text: label(row), href: rowLink(row) }, "", figure(row, measure())]));
+    fill(list, "li", ["span", "span.bar", "span.number"], rows.map((row) => [{ text: label(row), href: rowLink(row) }, "", figure(row, measure(), currency())]));
     rows.forEach((row, i) => list.children[i].style.setProperty("--size", rows[0][name] > 0 ? Math.max(0, row[name] / rows[0][name]) : 0));
   },
 });

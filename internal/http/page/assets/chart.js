@@ -2,9 +2,9 @@
 import { withQuery } from "./api.js";
 import { $, fillTable, setText } from "./dom.js";
 import { Feed } from "./feed.js";
-import { addressFigures, count, figure, heading, money, periodName } from "./format.js";
+import { addressFigures, count, daysOf, figure, heading, money, periodName } from "./format.js";
 import { change, route, view } from "./route.js";
-import { calendar, daily, scope, subject } from "./scope.js";
+import { calendar, currency, daily, scope, subject } from "./scope.js";
 import { tally } from "./tallies.js";
 
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
@@ -13,6 +13,9 @@ const builtIn = { figures: addressFigures, measure: addressFigures[0], counted: 
 let charted = builtIn;
 let series = []; // each has a period, its place in time, and the row of figures
 let slots = 1;
+let hovered = null; // the period under the mouse
+let picked = null; // the period that was tapped or clicked, which stays when the pointer leaves
+let drawn = null; // the subject of the chart on show
 
 // ordinal numbers the periods of one kind without gaps. An hour has its offset, so the one that repeats has two numbers.
 function ordinal(period) {
@@ -44,16 +47,22 @@ function draw(plot, { name }) {
 
 function tabulate() {
   const columns = [{ title: "Period", text: true }, ...charted.figures.map(({ name }) => ({ title: heading(name) }))];
-  fillTable($("periods"), columns, $("as-table").open ? series.map((row) => [row.period, ...charted.figures.map((column) => figure(row.figures, column))]) : []);
+  fillTable($("periods"), columns, $("as-table").open ? series.map((row) => [row.period, ...charted.figures.map((column) => figure(row.figures, column, currency()))]) : []);
 }
 
 function readout({ period, figures }) {
   const { measure, counted } = charted, n = figures[counted.name];
-  const amount = measure.kind === "amount" ? `${figure(figures, measure)} · ` : "";
+  const amount = measure.kind === "amount" ? `${figure(figures, measure, currency())} · ` : "";
   return `${periodName(period)}: ${amount}${count(n)} ${n === 1 ? counted.name.slice(0, -1) : counted.name}`;
 }
 
-function point(row) {
+function point() {
+  const rowOf = (period) => series.find((row) => row.period === period), row = rowOf(hovered) ?? rowOf(picked);
+  $("only-period").hidden = !rowOf(picked) || charted !== builtIn || series.length === 1;
+  if (!$("only-period").hidden) {
+    $("only-period").href = withQuery("/", { ...route, ...daysOf(picked), by: null, page: null });
+    setText($("only-period"), `Show only ${periodName(picked)}`);
+  }
   setText($("readout"), row ? readout(row) : "");
   for (const band of $("plots").querySelectorAll("rect")) {
     band.setAttribute("x", row ? slot(row) : 0);
@@ -74,13 +83,16 @@ function showSeries(rows, column, notes) {
   $("plots").querySelector(".unit").hidden = charted.measure === charted.counted || charted.measure.name === "quantity";
   [series[0], series.at(-1)].forEach((row, i) => setText($("ends").children[i], i && slots === 1 ? "" : periodName(row.period)));
   $("ends").style.setProperty("--slots", slots);
+  if (drawn !== subject()) picked = null;
+  drawn = subject();
+  point();
   tabulate();
 }
 
 function showDaily(answer) {
   for (const button of $("by").children) button.ariaPressed = String(button.dataset.by === answer.by);
   const [undated] = answer.undated;
-  const remark = undated ? ` Orders with no date are in no period: ${count(undated.orders)}, for ${money(undated.total)}.` : "";
+  const remark = undated ? ` Orders with no date are in no period: ${count(undated.orders)}, for ${money(undated.total, currency())}.` : "";
   showSeries(answer.series, "period", `Days are those of ${answer.zone}.${remark}`);
 }
 
@@ -108,8 +120,23 @@ new Feed({
 
 for (const button of $("by").children) button.onclick = () => change({ by: button.dataset.by });
 $("as-table").ontoggle = tabulate;
-$("plots").onpointerleave = () => point(null);
-$("plots").onpointermove = (event) => {
+
+// periodAt finds the nearest bar, since a finger is wider than most.
+function periodAt({ clientX }) {
   const { left, width } = $("plots").querySelector("svg").getBoundingClientRect();
-  point(series.find((row) => Math.round(slot(row)) === Math.floor(slots * (event.clientX - left) / width)));
+  const distance = (row) => Math.abs(slot(row) + 0.5 - slots * (clientX - left) / width);
+  return series.reduce((nearest, row) => distance(row) < distance(nearest) ? row : nearest).period;
+}
+
+$("plots").onpointermove = (event) => {
+  hovered = periodAt(event);
+  point();
+};
+$("plots").onpointerleave = () => {
+  hovered = null;
+  point();
+};
+$("plots").onclick = (event) => {
+  picked = periodAt(event);
+  point();
 };

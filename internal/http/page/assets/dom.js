@@ -17,8 +17,28 @@ function setContent(cell, content) {
   setText(cell.firstElementChild, content.text);
 }
 
+// followFocus moves the child whose link has the focus to the place of that link among the new rows. It does so by moving
+// the other children, since an element that is moved loses the focus. If the link is gone, the parent takes the focus,
+// so that Enter never opens a row that the user did not choose.
+function followFocus(parent, rowTag, rows) {
+  const anchor = document.activeElement, children = [...parent.children];
+  const was = children.findIndex((child) => child.contains(anchor));
+  if (was < 0) return;
+  let place = rows.findIndex((contents) => contents.some((content) => content.href === anchor.getAttribute("href")));
+  // A choice such as the currency changes every link, and no row.
+  const sameText = (content, j) => (content.text ?? content) === children[was].children[j].textContent;
+  if (place < 0 && rows[was]?.every(sameText)) place = was;
+  if (place < 0) {
+    parent.tabIndex = -1;
+    return parent.focus({ preventScroll: true });
+  }
+  for (let at = was; at > place; at--) parent.append(parent.firstElementChild);
+  for (let at = was; at < place; at++) parent.prepend(children[was].nextElementSibling ?? document.createElement(rowTag));
+}
+
 // fill gives a parent one child for each row, reusing those that it has. A cell is named as "tag" or "tag.class".
 export function fill(parent, rowTag, cells, rows) {
+  followFocus(parent, rowTag, rows);
   while (parent.children.length > rows.length) parent.lastChild.remove();
   rows.forEach((contents, i) => {
     const row = parent.children[i] ?? parent.appendChild(document.createElement(rowTag));

@@ -2,9 +2,9 @@
 import { withQuery } from "./api.js";
 import { $, setText } from "./dom.js";
 import { Feed } from "./feed.js";
-import { figureTexts, sum } from "./format.js";
+import { addressFigures, figure, sum } from "./format.js";
 import { route, view } from "./route.js";
-import { daily, scope, subject } from "./scope.js";
+import { currency, daily, scope, subject } from "./scope.js";
 import { measure } from "./table.js";
 
 function path() {
@@ -24,7 +24,7 @@ function overall(answer) {
 new Feed({
   card: $("figures"), path, subject,
   show(answer) {
-    const texts = figureTexts(overall(answer));
+    const sums = overall(answer), texts = addressFigures.map((column) => figure(sums, column, currency()));
     ["money", "orders", "paid", "refund"].forEach((id, i) => setText($(id), texts[i]));
     const characters = Math.max(...texts.map((text) => text.length));
     $("figures").style.setProperty("--characters", characters);

@@ -5,20 +5,21 @@ import { Feed } from "./feed.js";
 import { addressFigures, figure, heading, moment, money } from "./format.js";
 import { pager, paging } from "./pager.js";
 import { link, route, view, visit } from "./route.js";
-import { scope, subject } from "./scope.js";
+import { currency, scope, subject } from "./scope.js";
 import { status } from "./status.js";
-import { rowValues, tally } from "./tallies.js";
+import { results, rowValues, tally, zone } from "./tallies.js";
 
 const card = $("address-orders"), table = card.querySelector("table"), turn = pager(card);
 
-export const indexed = () => status.answer.orderIndex !== "off";
+// Without a status, as while Kafka is away, the page asks for orders and lets the server say if it has no index.
+export const indexed = () => status.answer?.orderIndex !== "off";
 
-const created = (order) => order.createdAt ? order.day ?? moment(order.createdAt) : "–";
+const created = (order) => order.createdAt ? moment(order.createdAt, zone()) : "–";
 
 // An order in a tally shows what it adds to the row, which for a tally of lines is not the whole order.
 function showOrders(orders, overall) {
   const figures = (tally()?.figures ?? addressFigures).filter(({ name }) => name !== "orders");
-  const numbers = (row) => figures.map((column) => figure(row, column));
+  const numbers = (row) => figures.map((column) => figure(row, column, currency()));
   const columns = [
     { title: "Order", text: true }, ...route.tally ? [{ title: "Address", text: true }] : [],
     ...figures.map(({ name }) => ({ title: heading(name) })), { title: "Created" },
@@ -57,19 +58,24 @@ function remark({ orderId, dearest }) {
 
 new Feed({
   card: $("order"), load,
-  path: () => view() === "order" && status.answer && `/v1/orders/${segment(route.order)}`,
+  path: () => view() === "order" && results.answer && `/v1/orders/${segment(route.order)}`,
   subject: () => route.order,
   show(order) {
-    const amount = (value, unit = order.currency) => value && `${money(value)} ${unit ?? ""}`.trim();
-    const currency = route.currency === null ? null : order.currency;
+    const amount = (value, unit = order.currency) => value && `${money(value, unit)} ${unit ?? ""}`.trim();
+    const time = (value) => value && moment(value, zone());
+    // Only a link that says so changes the currency.
+    const elsewhere = order.address && route.currency !== null && order.currency !== currency() && {
+      text: `See this address ${order.currency ? `in ${order.currency}` : "with no currency"}`,
+      href: link({ address: order.address, currency: order.currency }),
+    };
     fill($("found"), "div", ["dt", "dd"], [
-      ["Address", order.address && { text: order.address, href: link({ address: order.address, currency }) }],
+      ["Address", order.address && { text: order.address, href: link({ address: order.address }) }], ["Currency", elsewhere],
       ["Total", amount(order.total)], ["Paid", amount(order.paid)], ["Refund", amount(order.refund)],
-      ...Object.entries(order.amounts ?? {}).map(([name, value]) => [heading(name), money(value)]),
+      ...Object.entries(order.amounts ?? {}).map(([name, value]) => [heading(name), money(value, order.currency)]),
       ...Object.entries(order.labels ?? {}).map(([name, value]) => [heading(name), value]),
       ["Dearest item", order.dearest ? `${order.dearest.goodsId}: ${amount(order.dearest.cost, order.dearest.currency ?? "")}` : order.orderId && "It has no items"],
       ["Counts on", order.createdAt && order.day],
-      ["Created", order.createdAt && moment(order.createdAt)], ["Updated", order.updatedAt && moment(order.updatedAt)],
+      ["Created", time(order.createdAt)], ["Updated", time(order.updatedAt)],
     ].filter(([, value]) => value));
     setText($("order-note"), remark(order));
   },

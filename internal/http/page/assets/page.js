@@ -1,6 +1,7 @@
 // Shows the view that the URL names, and keeps the feeds going.
 import "./bars.js";
 import "./chart.js";
+import { markCutNumbers } from "./cut.js";
 import { $, setText } from "./dom.js";
 import "./downloads.js";
 import { isEmpty, showFirstSteps } from "./empty.js";
@@ -9,33 +10,49 @@ import "./figures.js";
 import { heading } from "./format.js";
 import "./letters.js";
 import { indexed } from "./orders.js";
+import { showPipeline } from "./pipeline.js";
 import { link, route, view } from "./route.js";
-import { daily, showScope } from "./scope.js";
+import { daily, hasPeriods, showScope } from "./scope.js";
 import { locked } from "./session.js";
 import { showHealth, status } from "./status.js";
 import "./table.js";
-import { isMissing, rowValues, showTallies, tally } from "./tallies.js";
+import { isMissing, results, rowValues, showTallies, tally } from "./tallies.js";
+
+// Only `ordertally serve` takes orders too. Its broker stops with it, so it has its own way to get days.
+function showLackOfDays(shown) {
+  const ownBroker = status.answer?.connect.ingest;
+  $("no-daily").hidden = daily() || shown === "tally";
+  $("days-by-serve").hidden = ownBroker !== true;
+  $("days-by-reset").hidden = ownBroker !== false;
+  $("all-time").hidden = !(route.from || route.to) || hasPeriods() || !["overview", "address", "tally", "row"].includes(shown);
+  setText($("all-time"), `These figures are for all time. ${route.tally ? "A tally takes no period." : "A period needs daily totals, and there are none."}`);
+}
 
 function showView() {
-  const shown = isMissing() ? "missing" : view() === "overview" && isEmpty() ? "empty" : view();
+  const shown = isMissing() ? "missing" : view() === "overview" && status.answer && isEmpty() ? "empty" : view();
   for (const part of document.querySelectorAll("[data-views]")) part.hidden = !part.dataset.views.split(" ").includes(shown);
   const name = route.tally && heading(route.tally), hasSeries = route.tally ? Boolean(tally()?.period) : daily();
   const title = {
-    overview: "Overview", empty: "No orders yet", letters: "Dead letters", address: route.address, order: `Order ${route.order}`,
+    overview: "Overview", empty: "No orders yet", letters: "Dead letters", pipeline: "Pipeline",
+    address: route.address, order: `Order ${route.order}`,
     tally: name, missing: name, row: rowValues().map(([, value]) => value).join(" · "),
   }[shown];
   setText($("title"), title);
   document.title = `${title} · ordertally`;
   $("back").href = link(shown === "row" ? { tally: route.tally } : {});
   setText($("back"), `← ${shown === "row" ? name : "All addresses"}`);
+  $("home").href = link({ q: null, sort: null, dir: null });
+  $("all-letters").href = link({ view: "letters" });
+  $("to-pipeline").href = link({ view: "pipeline" });
   if (shown === "tally") (hasSeries ? $("top-rows") : $("chart")).hidden = true;
-  $("no-daily").hidden = hasSeries;
+  showLackOfDays(shown);
   $("series").hidden = !hasSeries;
   $("by").hidden = !daily() || shown === "tally";
   $("daily-files").hidden = !daily();
   $("no-index").hidden = indexed();
   $("address-orders").querySelector(".body").hidden = !indexed();
   if (shown === "empty") showFirstSteps();
+  if (shown === "pipeline") showPipeline();
   $("main").hidden = false;
 }
 
@@ -43,10 +60,12 @@ function update() {
   if (locked() || document.hidden) return;
   stepFeeds();
   showHealth();
-  if (!status.answer) return;
+  // The server has its own copy of the results, so they are shown even while Kafka is away and there is no status.
+  if (!results.answer) return;
   showView();
   showTallies();
   showScope();
+  markCutNumbers();
 }
 
 // Another view starts at its heading, for the eye and for the keyboard.

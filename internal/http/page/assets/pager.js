@@ -17,8 +17,14 @@ export function pager(card) {
     .map(([tag, className, textContent]) => nav.appendChild(Object.assign(document.createElement(tag), { className, textContent })));
   let last = 1;
   range.role = "status";
-  onPress(previous, () => turnTo(current() - 1));
-  onPress(next, () => turnTo(Math.min(last, current() + 1)));
+  // Another page is read from its top. A selection would be left on other rows, and would hold the table still.
+  const leaf = (page) => {
+    getSelection().removeAllRanges();
+    turnTo(page);
+    if (card.getBoundingClientRect().top < 0) card.scrollIntoView();
+  };
+  onPress(previous, () => leaf(current() - 1));
+  onPress(next, () => leaf(Math.min(last, current() + 1)));
   return (rows) => {
     last = Math.max(1, Math.ceil(rows / limit));
     if (current() > last) {

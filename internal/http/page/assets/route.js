@@ -3,7 +3,7 @@ import { withQuery } from "./api.js";
 
 const names = ["view", "tally", "row", "address", "order", "q", "sort", "dir", "page", "from", "to", "currency", "by", "cause"];
 const allowed = {
-  view: /^letters$/, dir: /^(asc|desc)$/, by: /^(day|month)$/,
+  view: /^(letters|pipeline)$/, dir: /^(asc|desc)$/, by: /^(day|month)$/,
   page: /^[1-9]\d{0,5}$/, currency: /^/, // a blank currency is that of the orders that name none
 };
 
@@ -22,8 +22,13 @@ export function view() {
   return route.address ? "address" : route.view ?? "overview";
 }
 
-// link leads to another view, with the same period and currency.
-export const link = (target) => withQuery("/", { ...target, from: route.from, to: route.to, currency: route.currency, by: route.by, ...target });
+// link leads to another view, with the same period and currency. The search and the sorting belong to one table, that of
+// the addresses or of a tally, so they go along only within it, and are there again on the way back.
+export function link(target) {
+  const { from, to, currency, by, q, sort, dir } = route;
+  const ofTable = (target.tally ?? null) === route.tally ? { q, sort, dir } : {};
+  return withQuery("/", { ...target, ...ofTable, from, to, currency, by, ...target });
+}
 
 export function visit(url, { replace = false } = {}) {
   history[replace || url === location.pathname + location.search ? "replaceState" : "pushState"](null, "", url);

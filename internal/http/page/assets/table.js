@@ -5,7 +5,7 @@ import { Feed } from "./feed.js";
 import { addressFigures, average, figure, heading } from "./format.js";
 import { pager, paging } from "./pager.js";
 import { change, link, route, view } from "./route.js";
-import { scope, subject } from "./scope.js";
+import { currency, scope, subject } from "./scope.js";
 import { rowLink, tally } from "./tallies.js";
 
 const card = $("addresses"), table = $("totals"), turn = pager(card);
@@ -29,7 +29,10 @@ function showRows(rows, overall) {
     ...figures.map(({ name }) => ({ title: heading(name), sort: name })),
     ...amount ? [{ title: `${heading(amount.name)} per ${counted.name.slice(0, -1)}` }] : [],
   ];
-  const numbers = (row) => [...figures.map((column) => figure(row, column)), ...amount ? [average(row[amount.name], row[counted.name])] : []];
+  const numbers = (row) => [
+    ...figures.map((column) => figure(row, column, currency())),
+    ...amount ? [average(row[amount.name], row[counted.name], currency())] : [],
+  ];
   const names = (row) => by.map((name, i) => i ? row[name] : { text: row[name], href: route.tally ? rowLink(row) : link({ address: row.address }) });
   const sum = overall && [route.q ? "All matches" : "All rows", ...by.slice(1).fill(""), ...numbers(overall)];
   fillTable(table, columns, rows.map((row) => [...names(row), ...numbers(row)]), sum ? [sum] : []);

@@ -6,7 +6,7 @@ import { link, route, view } from "./route.js";
 
 const onOverview = ["address-totals", "daily-totals"];
 
-const results = new Feed({ card: $("tallies"), path: () => "/v1/results", show() {} });
+export const results = new Feed({ card: $("tallies"), path: () => "/v1/results", show() {} });
 
 // tally gives the chosen tally, or null if none is chosen or it is not known.
 export function tally() {
@@ -16,6 +16,11 @@ export function tally() {
   const counted = figures.find((column) => column.kind === "count"), amount = figures.find((column) => column.kind === "amount");
   return { ...found, by, figures, counted, amount, measure: amount ?? counted, period: by.find(isPeriod), path: `/v1/results/${found.name}` };
 }
+
+export const dailyTotals = () => results.answer?.results.find((result) => result.name === "daily-totals");
+
+// zone is the one that times are shown in: the chosen tally's, or else that of the days, or of any tally by time.
+export const zone = () => tally()?.zone ?? dailyTotals()?.zone ?? results.answer?.results.find((result) => result.zone)?.zone ?? "UTC";
 
 // rowLink leads to the orders behind a row.
 export const rowLink = (row) => link({ tally: route.tally, row: String(new URLSearchParams(tally().by.map((name) => [name, row[name]]))) });
