@@ -213,6 +213,8 @@ func provokeResults(t *testing.T, connect func(string) client) {
 	c.expect(200, "GET", "/v1/downloads/address-totals.csv", "").has("a,5,1,0,0")
 	c.expect(200, "GET", "/v1/downloads/daily-totals.csv", "").has("(none),,a,5,1,0,0")
 	c.expect(200, "GET", "/v1/downloads/address-totals.xlsx", "").has("xl/workbook.xml")
+	c.expect(400, "GET", "/v1/downloads/address-totals.csv?from=2026-03-01", "").has("for all time")
+	c.expect(400, "GET", "/v1/results/daily-totals/currencies?to=2026-03-01", "").has("for all time")
 	c.expect(200, "GET", "/v1/dead-letters.zip", "").has("001-ordertally-orders.jsonl")
 	c.expect(200, "GET", "/v1/status", "").has(`"connect":{"brokers":["` + printed(t, server, `Kafka: (\S+)\n`) + `"],"prefix":"ordertally","ingest":true}`)
 	c.expect(200, "GET", "/v1/downloads/max-cost.jsonl", "").is(anItem)
