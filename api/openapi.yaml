@@ -12,6 +12,7 @@ servers:
   - {url: "http://127.0.0.1:8081", description: ingest serve}
 tags:
   - {name: ingest, description: Publishing to the input topics.}
+  - {name: serve, description: "What people send from the page. Only `ordertally serve` has these."}
   - {name: aggregator, description: Reading results. Any aggregator answers for any key.}
 security:
   - token: []
@@ -359,7 +360,7 @@ paths:
     get:
       operationId: listDeadLetters
       tags: [aggregator]
-      summary: A page of the dead letters, and their counts
+      summary: A page of the open dead letters, and their counts
       parameters:
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100, default: 20}}
         - {$ref: "#/components/parameters/offset"}
@@ -389,6 +390,115 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         "503": {$ref: "#/components/responses/Unavailable"}
         default: {$ref: "#/components/responses/Failed"}
+  /v1/dead-letters/{id}:
+    get:
+      operationId: getDeadLetter
+      tags: [serve]
+      summary: An open letter, whole, with those that must be sent with it
+      parameters: [{name: id, in: path, required: true, schema: {type: string}}]
+      responses:
+        "200":
+          description: The rows to correct.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [columns, rows]
+                additionalProperties: false
+                properties:
+                  columns: {type: string, description: "The header row, if the rows have one."}
+                  cannot: {type: string, description: "Why no correction can be sent, if none can."}
+                  rows: {type: array, items: {allOf: [{$ref: "#/components/schemas/Correction"}, {required: [origin, reason]}]}}
+        "404": {$ref: "#/components/responses/NoLetter"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/NotLoaded"}
+    post:
+      operationId: mendDeadLetter
+      tags: [serve]
+      summary: Send corrected rows, and close their letters
+      parameters: [{name: id, in: path, required: true, schema: {type: string}}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [rows], properties: {rows: {type: array, items: {$ref: "#/components/schemas/Correction"}}}}
+      responses:
+        "200":
+          description: The letters are closed.
+          content:
+            application/json:
+              schema: {type: object, additionalProperties: false, properties: {skipped: {type: string, description: "Why the rows were not sent, if they were not."}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "404": {$ref: "#/components/responses/NoLetter"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/NotLoaded"}
+  /v1/dead-letters/dismiss:
+    post:
+      operationId: dismissDeadLetters
+      tags: [serve]
+      summary: Close letters without sending them
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, minProperties: 1, properties: {ids: {type: array, items: {type: string}}, cause: {type: string}, all: {const: true}}}
+      responses:
+        "200":
+          description: How many were open.
+          content:
+            application/json:
+              schema: {type: object, required: [dismissed], additionalProperties: false, properties: {dismissed: {type: integer}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "404": {$ref: "#/components/responses/NoLetter"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/NotLoaded"}
+  /v1/files/review:
+    post:
+      operationId: reviewFile
+      tags: [serve]
+      summary: The next question about a file, or else what it comes to
+      parameters: &reading
+        - {name: name, in: query, description: The file's name in messages., schema: {type: string}}
+        - {name: flags, in: query, description: "Reading flags without their dashes, such as `column`.", schema: {type: object}}
+      requestBody: &file
+        required: true
+        content:
+          application/octet-stream: {}
+      responses:
+        "200":
+          description: Nothing has been published. Each answer to a question has the flags to add.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                properties:
+                  about: {type: string}
+                  question: {type: object, required: [title, answers]}
+                  review: {type: object, required: [rows, totals, items, warnings]}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/NotLoaded"}
+  /v1/files:
+    post:
+      operationId: loadFile
+      tags: [serve]
+      summary: Load an export or a repair file
+      parameters: *reading
+      requestBody: *file
+      responses:
+        "200":
+          description: Lines of progress. The last has `rows` if the file was loaded, or else `error`.
+          content:
+            application/jsonl: {}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/NotLoaded"}
   /:
     get:
       operationId: getPage
@@ -525,6 +635,12 @@ components:
       content: *problem
     NoIndex:
       description: The aggregator runs without --index-orders.
+      content: *problem
+    NoLetter:
+      description: There is no such letter, or it is not open.
+      content: *problem
+    NotLoaded:
+      description: "413 for a file over 1 GiB or other bodies over 16 MiB, and 503 if Kafka is away or two such requests are under way."
       content: *problem
     NotFound:
       description: There is no such result.
@@ -738,6 +854,8 @@ components:
             brokers: {type: array, items: {type: string}, description: As the server that answers reaches them.}
             prefix: {type: string}
             ingest: {type: boolean, description: Whether the server that answers takes POST /v1/orders.}
+            topics: {type: array, items: {type: string}, description: "Of the orders and the items, if either is adopted."}
+            upstream: {type: array, items: {type: string}, description: The inputs that have a source.}
     Shard:
       type: object
       required: [shard, owner, lag, counts, partitions, stalledSeconds, cause, detail]
@@ -761,12 +879,18 @@ components:
               partition: {type: integer, minimum: 0}
               position: {type: integer, minimum: 0}
               end: {type: integer, minimum: 0, description: The high watermark.}
+    Correction:
+      type: object
+      required: [id, value]
+      properties:
+        id: {type: string, description: The letter's.}
+        value: {type: string, description: The text of the row or the message.}
     DeadLetters:
       type: object
       required: [deadLetters, total, matching, causes]
       additionalProperties: false
       properties:
-        total: {type: integer, minimum: 0, description: "All letters, those of `ingest` too, once each."}
+        total: {type: integer, minimum: 0, description: "All open letters, those of `ingest` too, once each."}
         matching: {type: integer, minimum: 0, description: "Those of the cause that was asked for, or all."}
         counting: {const: true, description: "Present while the topic is being read: the counts lack the newest letters."}
         causes:
@@ -783,9 +907,11 @@ components:
           type: array
           items:
             type: object
-            required: [origin, reason, key, value, truncated, time, cause]
+            required: [id, origin, reason, key, value, truncated, time, cause]
             additionalProperties: false
             properties:
+              id: {type: string}
+              topic: {type: string, description: Of a message.}
               origin: {type: string, description: "topic[partition]@offset, or file:line."}
               reason: {type: string}
               cause: {type: string, description: The reason without its particular values.}

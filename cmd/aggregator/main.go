@@ -62,7 +62,7 @@ func (e *exportCommand) Run(ctx context.Context, shared *commands, log *slog.Log
 				log.Warn("a tally is being filled, and has no file until it is whole", "result", d.Name)
 			}
 		}
-		folder, letters := e.Files(), deadletters.NewIndex(p, "")
+		folder, letters := e.Files(), deadletters.IndexOf(p)
 		defer letters.Close()
 		folder.Status = status.NewWatcher(p, letters.Open, p.Client.Timeout())
 		return view.Temporary(ctx, p, log, folder.Flush)

@@ -27,7 +27,7 @@ type statusCommand struct {
 
 func (s *statusCommand) Run(ctx context.Context, shared *commands) error {
 	return shared.open(ctx, func(p *pipeline.Pipeline) error {
-		letters := deadletters.NewIndex(p, "")
+		letters := deadletters.IndexOf(p)
 		defer letters.Close()
 		now, err := status.NewWatcher(p, letters.Open, p.Client.Timeout()).Read(ctx)
 		if err != nil {
@@ -37,28 +37,6 @@ func (s *statusCommand) Run(ctx context.Context, shared *commands) error {
 			return json.NewEncoder(os.Stdout).Encode(now)
 		}
 		return report.Status(os.Stdout, now)
-	})
-}
-
-type deadLettersCommand struct {
-	JSON bool `name:"json" xor:"form" help:"Print JSON Lines, with the whole values."`
-	// No variable: ORDERTALLY_OUT names the folder of the result files.
-	Out string `xor:"form" env:"-" placeholder:"DIR" help:"Write them there as files that can be corrected and given to ingest."`
-}
-
-func (d *deadLettersCommand) Run(ctx context.Context, shared *commands) error {
-	return shared.open(ctx, func(p *pipeline.Pipeline) error {
-		switch {
-		case d.Out != "":
-			repairs, err := deadletters.Write(ctx, p, d.Out)
-			if err == nil {
-				report.Repairs(os.Stdout, repairs)
-			}
-			return err
-		case d.JSON:
-			return report.DeadLettersJSON(ctx, p, os.Stdout)
-		}
-		return report.DeadLetters(ctx, p, os.Stdout)
 	})
 }
 

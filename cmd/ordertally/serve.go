@@ -13,7 +13,9 @@ import (
 	"github.com/ordertally/ordertally/internal/cli/aggregating"
 	"github.com/ordertally/ordertally/internal/cli/reading"
 	"github.com/ordertally/ordertally/internal/dev/broker"
+	"github.com/ordertally/ordertally/internal/files/mapping"
 	httpingest "github.com/ordertally/ordertally/internal/http/ingest"
+	"github.com/ordertally/ordertally/internal/http/load"
 	"github.com/ordertally/ordertally/internal/http/query"
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/publish"
@@ -83,6 +85,10 @@ func (s *serveCommand) Run(ctx context.Context, log *slog.Logger) error {
 			mux := http.NewServeMux()
 			query.Register(mux, l.aggregator, query.Options{Version: cli.Version(), Brokers: brokers, Ingest: true, Scratch: state}, log)
 			httpingest.Register(mux, publisher, l.aggregator.Metrics().Registry, log)
+			// Another file may have other columns, but the tallies need the same labels of it.
+			own := job.Options()
+			base := mapping.Options{Label: own.Label, Amount: own.Amount, Timezone: job.Timezone(), Purpose: mapping.Purpose{By: own.Purpose.By, Lasting: own.Purpose.Lasting}}
+			load.Register(mux, publisher, l.aggregator.DeadLetters, base, log)
 			fmt.Printf("Kafka: %s\nPage: %s\n", reached, listener.URL())
 			return listener.ServeDuring(ctx, mux, func(ctx context.Context) error {
 				return l.aggregator.Run(ctx, func(ctx context.Context) error { return s.loadAndStay(ctx, job, b, l, log) })

@@ -30,16 +30,11 @@ groups:
           summary: "Shard {{ $labels.shard }} is falling behind"
           runbook: docs/alerts.md#ordertallylaggrowing
 
-      # A new series counts whole: increase() misses what came before its first scrape.
       - alert: OrdertallyDeadLetters
-        expr: |
-          sum by (namespace, job) (
-            (ordertally_dead_letters_total unless last_over_time(ordertally_dead_letters_total[1h] offset 15m))
-            or increase(ordertally_dead_letters_total[15m])
-          ) > 0
+        expr: max by (namespace, job) (last_over_time(ordertally_open_dead_letters[5m])) > 0
         labels: {severity: warning}
         annotations:
-          summary: "Messages went to the dead letters, and are in no total"
+          summary: "Dead letters are open, and are in no total"
           runbook: docs/alerts.md#ordertallydeadletters
 
       - alert: OrdertallyBackupOld

@@ -58,32 +58,21 @@ tests:
               summary: Shard 0 is falling behind
               runbook: docs/alerts.md#ordertallylaggrowing
 
-  - name: new dead letters, also before the first scrape, and not old ones or a restart
+  - name: dead letters, until they are closed
     interval: 1m
     input_series:
-      - series: 'ordertally_dead_letters_total{job="a",pod="x"}'
-        values: 0x20 3x30 0x60
-      - series: 'ordertally_dead_letters_total{job="a",pod="y"}'
-        values: _x70 2x40
+      - series: 'ordertally_open_dead_letters{job="a",pod="x"}'
+        values: 0x20 3x60 0x20
     alert_rule_test:
       - {eval_time: 19m, alertname: OrdertallyDeadLetters, exp_alerts: []}
-      - eval_time: 22m
+      - eval_time: 80m
         alertname: OrdertallyDeadLetters
         exp_alerts:
           - exp_labels: {job: a, severity: warning}
             exp_annotations:
-              summary: Messages went to the dead letters, and are in no total
+              summary: Dead letters are open, and are in no total
               runbook: docs/alerts.md#ordertallydeadletters
-      - {eval_time: 45m, alertname: OrdertallyDeadLetters, exp_alerts: []}
-      - {eval_time: 55m, alertname: OrdertallyDeadLetters, exp_alerts: []}
-      - eval_time: 72m
-        alertname: OrdertallyDeadLetters
-        exp_alerts:
-          - exp_labels: {job: a, severity: warning}
-            exp_annotations:
-              summary: Messages went to the dead letters, and are in no total
-              runbook: docs/alerts.md#ordertallydeadletters
-      - {eval_time: 90m, alertname: OrdertallyDeadLetters, exp_alerts: []}
+      - {eval_time: 85m, alertname: OrdertallyDeadLetters, exp_alerts: []}
 
   - name: a backup that ages, until the next
     interval: 5m

@@ -67,7 +67,8 @@ func New(p *pipeline.Pipeline, options Options) (*Aggregator, error) {
 		return nil, err
 	}
 	a := &Aggregator{Pipeline: p, options: options, folder: folder, member: newMember(p, rules, folder, options)}
-	a.DeadLetters = deadletters.NewIndex(p, options.State)
+	a.DeadLetters = a.member.letters
+	a.member.metrics.Registry.MustRegister(openLetters{a.DeadLetters})
 	a.Status = status.NewWatcher(p, a.DeadLetters.Open, status.BriefCount)
 	a.options.Files.Status = a.Status
 	if options.View || options.IndexOrders || options.Files.Dir != "" {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ordertally/ordertally/internal/kafka"
+	"github.com/ordertally/ordertally/internal/ops/deadletters"
 	"github.com/ordertally/ordertally/internal/pipeline"
 	"github.com/ordertally/ordertally/internal/source"
 	"github.com/ordertally/ordertally/internal/source/plain"
@@ -28,6 +29,7 @@ type member struct {
 	registry *plain.Registry
 	folder   *store.Folder
 	metrics  *Metrics
+	letters  *deadletters.Index
 
 	// slots bounds how many shards work on a backlog at once, and with that the memory in use. So does restores.
 	restores   chan struct{}
@@ -44,6 +46,7 @@ func newMember(p *pipeline.Pipeline, rules source.Rules, folder *store.Folder, o
 	m := &member{
 		Options: options, pipeline: p, registry: rules.Registry, folder: folder, metrics: newMetrics(),
 		slots: make(chan *workspace, min(runtime.GOMAXPROCS(0), 7)+1), shards: map[int32]*shard{},
+		letters: deadletters.NewIndex(p.Client, p.Names.DeadLetters(), folder),
 	}
 	m.restores = make(chan struct{}, cap(m.slots))
 	m.metrics.Registry.MustRegister(healthCollector(m.collectHealth))

@@ -1,9 +1,13 @@
 package aggregator
 
 import (
+	"context"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/ordertally/ordertally/internal/ops/deadletters"
+	"github.com/ordertally/ordertally/internal/ops/status"
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
@@ -49,4 +53,19 @@ func (m *Metrics) count(c tally.Counts) {
 	m.strays.Add(float64(c.Strays))
 	m.unmatched.Add(float64(c.Unmatched))
 	m.dead.Add(float64(c.Dead))
+}
+
+var openLettersDesc = prometheus.NewDesc("ordertally_open_dead_letters", "The pipeline's dead letters that are neither mended nor dismissed.", nil, nil)
+
+// openLetters counts them at each scrape. It gives no sample while it cannot.
+type openLetters struct{ index *deadletters.Index }
+
+func (o openLetters) Describe(descs chan<- *prometheus.Desc) { descs <- openLettersDesc }
+
+func (o openLetters) Collect(metrics chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), status.BriefCount)
+	defer cancel()
+	if open, err := o.index.Open(ctx); err == nil {
+		metrics <- prometheus.MustNewConstMetric(openLettersDesc, prometheus.GaugeValue, float64(open))
+	}
 }

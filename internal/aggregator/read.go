@@ -78,18 +78,24 @@ func (s *shard) take(ctx context.Context, w *workspace, r *kafka.Record) error {
 	if err != nil {
 		return fmt.Errorf("offset %d of %s: %w", r.Offset, r.Partition, err)
 	} else if refused != nil {
-		s.refuse(w, &w.origin, refused.Error())
+		s.refuse(w, &w.origin, r.Time(), refused.Error())
+	} else if s.watched.count+len(s.watched.byOffset) > 0 {
+		s.closeLetters(w, r, input)
 	}
 	return nil
 }
 
-// refuse makes a message a dead letter.
-func (s *shard) refuse(w *workspace, origin *tally.Origin, reason string) {
+// refuse makes a message a dead letter. Its timestamp may be zero.
+func (s *shard) refuse(w *workspace, origin *tally.Origin, sent time.Time, reason string) {
 	topic := s.pipeline.All()[origin.Input]
 	w.read.Dead++
 	w.deadBytes += deadLetterCost + len(origin.Key) + len(origin.Value)
-	pipeline.DeadLetter{
+	letter := pipeline.DeadLetter{
 		Key: origin.Key, Value: origin.Value, Reason: reason, Truncated: origin.Cut,
-		Partition: topic.Partition(origin.Partition), TopicID: topic.ID.String(), Offset: origin.Offset,
-	}.AddTo(w.outbox.To(s.pipeline.DeadLetters.Partition(0)))
+		Partition: topic.Partition(origin.Partition), TopicID: topic.ID.String(), Offset: origin.Offset, Sent: sent,
+	}
+	letter.AddTo(w.outbox.To(s.pipeline.DeadLetters.Partition(0)))
+	if s.pipeline.ShardOf(letter.Partition) == s.number {
+		s.watched.add(letter.Partition, letter.Key, watched{letter.ID(), letter.Offset})
+	}
 }

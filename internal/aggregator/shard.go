@@ -48,6 +48,7 @@ type shard struct {
 	reader   *kafka.Reader
 	caughtUp time.Time
 	awaited  awaitedEnds
+	watched  watchlist
 }
 
 // run takes the shard, and takes it again after any failure whose outcome is unknown: nothing in memory is trusted
@@ -134,6 +135,7 @@ func (s *shard) serve(ctx context.Context) (err error) {
 	if s.restoring.Store(false); err != nil {
 		return err
 	}
+	s.watchLetters(ctx)
 	s.reader = s.pipeline.Client.NewReader()
 	defer s.reader.Close()
 	for s.pipeline.Client.Elections(written...) == elections {

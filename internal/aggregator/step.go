@@ -104,7 +104,7 @@ func (s *shard) advance(ctx context.Context, w *workspace, last pipeline.Checkpo
 		return err
 	}
 	for _, reject := range changes.Rejects {
-		s.refuse(w, &reject.Origin, reject.Reason)
+		s.refuse(w, &reject.Origin, time.Time{}, reject.Reason)
 	}
 	counts := changes.Counts.Add(w.read)
 	next := last

@@ -140,6 +140,9 @@ func (e *MarkEvidence) Add(text string, line int64) (currency string) {
 	return currency
 }
 
+// Proves reports whether some cell can be read with only one mark.
+func (e *MarkEvidence) Proves() bool { return e.point.count+e.comma.count > 0 }
+
 // Decide returns the column's mark. A few cells with the other mark are taken for typing errors, and will be
 // rejected, unless some cell could be read both ways.
 func (e *MarkEvidence) Decide() (DecimalMark, error) {

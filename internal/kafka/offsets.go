@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -31,6 +32,15 @@ func (c *Client) Offsets(ctx context.Context, spec OffsetSpec, partitions []Part
 	case LastStable:
 		isolation = readCommitted
 	}
+	return c.listOffsets(ctx, timestamp, isolation, partitions)
+}
+
+// OffsetsAt returns the offset of each partition's first record from a time on, or -1 if it has none.
+func (c *Client) OffsetsAt(ctx context.Context, at time.Time, partitions []Partition) (Offsets, error) {
+	return c.listOffsets(ctx, max(0, at.UnixMilli()), 0, partitions)
+}
+
+func (c *Client) listOffsets(ctx context.Context, timestamp int64, isolation int8, partitions []Partition) (Offsets, error) {
 	var mu sync.Mutex
 	offsets := Offsets{}
 	err := c.Retry(ctx, func(ctx context.Context) error {

@@ -49,6 +49,9 @@ func New(ctx context.Context, client *kafka.Client, names pipeline.Names, option
 	return p, nil
 }
 
+// Client returns the client that it publishes with.
+func (p *Publisher) Client() *kafka.Client { return p.client }
+
 // Inputs returns the topics as they were last seen.
 func (p *Publisher) Inputs() pipeline.Inputs {
 	p.mu.Lock()

@@ -43,6 +43,7 @@ type Writer struct {
 	filling, sending *batch
 	sent             chan error // nil unless a batch is being sent
 	published        int64
+	headers          []kafka.Header // of each record
 	err              error
 }
 
@@ -120,10 +121,30 @@ func (w *Writer) Delete(ctx context.Context, id string) error {
 
 // DeadLetter adds a dead letter.
 func (w *Writer) DeadLetter(ctx context.Context, d pipeline.DeadLetter) error {
-	const headerNames = 32
+	const otherHeaders = 500
 	d.AddTo(w.filling.outbox.CompressedTo(w.inputs.DeadLetters.Partition(0)))
-	w.filling.bytes += len(d.Key) + len(d.Value) + len(d.Reason) + len(d.File) + headerNames
+	w.filling.bytes += len(d.Key) + len(d.Value) + len(d.Reason) + len(d.File) + len(d.Columns) + len(d.Reading) + otherHeaders
 	return w.sendIfFull(ctx)
+}
+
+// CloseLetter adds the end of a dead letter. Whatever mends the letter must have been flushed.
+func (w *Writer) CloseLetter(ctx context.Context, c pipeline.Closing) error {
+	const size = 64
+	c.AddTo(w.filling.outbox.CompressedTo(w.inputs.DeadLetters.Partition(0)))
+	w.filling.bytes += size
+	return w.sendIfFull(ctx)
+}
+
+// SetHeaders gives the orders and items that are added from now on some headers.
+func (w *Writer) SetHeaders(headers ...kafka.Header) { w.headers = headers }
+
+// Ends flushes, and returns where the input topics end.
+func (w *Writer) Ends(ctx context.Context) (kafka.TopicOffsets, error) {
+	if err := w.Flush(ctx); err != nil {
+		return nil, err
+	}
+	ends, err := w.publisher.client.Offsets(ctx, kafka.HighWatermark, kafka.PartitionsOf(w.inputs.Orders, w.inputs.Items))
+	return ends.ByTopic(), err
 }
 
 func (w *Writer) add(topic kafka.Topic, logs []*kafka.Log, key, value []byte) {
@@ -132,7 +153,7 @@ func (w *Writer) add(topic kafka.Topic, logs []*kafka.Log, key, value []byte) {
 	if logs[home] == nil {
 		logs[home] = w.filling.outbox.CompressedTo(topic.Partition(home))
 	}
-	logs[home].Add(key, value)
+	logs[home].Add(key, value, w.headers...)
 	w.filling.bytes += len(key) + len(value) + framing
 }
 

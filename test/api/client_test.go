@@ -60,6 +60,9 @@ func loadSpec(t *testing.T) *spec {
 
 // find returns the path of the file that a request's escaped path falls under.
 func (s *spec) find(method, path string) (string, error) {
+	if _, exact := s.Paths[path][method]; exact {
+		return path, nil
+	}
 	for template, operations := range s.Paths {
 		_, allowed := operations[method]
 		if allowed && slices.EqualFunc(strings.Split(template, "/"), strings.Split(path, "/"), func(want, got string) bool {

@@ -61,6 +61,7 @@ func TestEveryAnswerOfOpenAPIIsGiven(t *testing.T) {
 	provokeOutage(t, connect)
 	provokeResults(t, connect)
 	provokeLoading(t, connect)
+	provokeMending(t, connect)
 	for path, operations := range s.Paths {
 		for method, operation := range operations {
 			for status := range operation.Responses {
@@ -95,6 +96,7 @@ func provokeGuards(t *testing.T, connect func(string) client) {
 		for tag, server := range map[string]*binaries.Command{
 			"ingest":     p.start("ingest", "serve", "--http", ":0", guard, "--log-level=debug"),
 			"aggregator": p.start("aggregator", "--http", ":0", guard, "--log-level=debug"),
+			"serve":      p.Start("ordertally", "serve", "--listen", "127.0.0.1:0", "--http", ":0", guard, "--log-level=debug"),
 		} {
 			c := connect(printed(t, server, `(http://127\.0\.0\.1:\d+)\n`))
 			for template, operations := range c.spec.Paths {

@@ -36,6 +36,10 @@ func TestPage(t *testing.T) {
 		t.Run("dead letters", s.deadLetters)
 	})
 	t.Run("currencies without daily totals", func(t *testing.T) { serve(t, browser).threeCurrencies(t) })
+	t.Run("an export and its bad rows", func(t *testing.T) { serve(t, browser).loadAndMend(t) })
+	t.Run("a source", func(t *testing.T) {
+		serve(t, browser, "--source", "source.yaml", "--orders-topic", "shop").underASource(t)
+	})
 	t.Run("days for a stored folder", func(t *testing.T) { daysForAFolder(t, browser) })
 	t.Run("tallies", func(t *testing.T) { ownTallies(t, browser) })
 	t.Run("daily", func(t *testing.T) {
@@ -66,6 +70,7 @@ func serve(t *testing.T, browser context.Context, flags ...string) server {
 	s := server{browser: browser, shell: binaries.NewShell(t)}
 	s.write(t, "token", token+"\n")
 	s.write(t, "tallies.yaml", tallies)
+	s.write(t, "source.yaml", "orders:\n  fields: {order-id: id, total: sum, address: town}\n")
 	s.Command = s.shell.Start("ordertally", append([]string{"serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--partitions", "2"}, flags...)...)
 	s.broker, s.url = s.printed(t, `Kafka: (\S+)\n`), s.printed(t, `Page: (\S+)\n`)
 	s.producer = witness.New(t, s.broker).Producer()

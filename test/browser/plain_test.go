@@ -76,6 +76,8 @@ func (s server) besideAnAggregator(t *testing.T) {
 	page.see("#money", "25.00")
 	page.see("#no-daily", "aggregator reset --yes --daily ZONE")
 
+	s.mendByCommand(page)
+
 	page.press("#totals tbody a")
 	page.see("#no-index", "--index-orders")
 	page.see("#money", "21.00")
@@ -250,7 +252,7 @@ func (s server) deadLetters(t *testing.T) {
 
 func (s server) failingCard(t *testing.T) {
 	page := s.signedIn(t)
-	page.see("#dead", "None: no record has been refused")
+	page.see("#dead", "None is open")
 	page.eval(`{ const plain = fetch; fetch = (path, options) =>
 		path.startsWith("/v1/dead-letters") ? Promise.resolve(Response.json({error: "it broke"}, {status: 500})) : plain(path, options) }`)
 	page.see("#dead .note", "Could not be updated: it broke")

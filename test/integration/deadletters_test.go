@@ -161,7 +161,7 @@ func TestARepairGoesBackToItsOwnTopic(t *testing.T) {
 		dir := fmt.Sprint("dead", round)
 		p.start("aggregator", "dead-letters", "--out", dir).Expect(exitDone)
 		files, _ := filepath.Glob(p.path(dir + "/*.jsonl"))
-		if len(files) != 2+round {
+		if len(files) != 2-round {
 			t.Fatalf("the files are %q", files)
 		}
 		for _, file := range files {
@@ -188,4 +188,40 @@ func TestLettersOfATopicWithASourceAreNotSentBack(t *testing.T) {
 	p.catchUp("--source", "source.yaml").Expect(exitRejected)
 	expectContains(t, "the list", p.start("aggregator", "dead-letters", "--out", "dead").Expect(exitDone).Stdout(), "correct-upstream")
 	expectContains(t, "the refusal", p.ingest("dead").Expect(exitFailed).Stderr(), "cannot be sent back")
+}
+
+func TestALetterIsOpenUntilItsRowComesAgainOrItIsDismissed(t *testing.T) {
+	t.Parallel()
+	p := newPipeline(t)
+	p.createInputs(1)
+	send := func(key, id, total string) {
+		p.Producer().Send(p.orders, []witness.Message{{Key: []byte(key), Value: fmt.Appendf(nil, `{"orderId":%q,"total":%q,"address":"north"}`, id, total)}})
+	}
+	expectOpen := func(n int) {
+		t.Helper()
+		expectContains(t, "the status", p.start("aggregator", "status", "--json").Expect(exitDone).Stdout(), fmt.Sprintf(`"openDeadLetters":%d`, n))
+	}
+	send("1", "1", "AA")
+	send("ann", "2", "BB")
+	send("ann", "3", "CC")
+	p.catchUp().Expect(exitRejected)
+	p.start("aggregator", "dead-letters", "--out", "dead").Expect(exitDone)
+
+	// Only a key that is the order's id shows that a message is the same row.
+	send("1", "1", "10")
+	send("ann", "2", "20")
+	p.catchUp().Expect(exitDone)
+	expectOpen(2)
+
+	file := p.path("dead/001-" + strings.ReplaceAll(p.orders, ".", "-") + ".jsonl")
+	writeFile(t, file, strings.NewReplacer("AA", "1", "BB", "2").Replace(readFile(t, file)))
+	expectContains(t, "the repair", p.ingest("dead").Expect(exitRejected).Stderr(), "is closed", "has changed since", `"CC"`)
+	expectOpen(1)
+	expectContains(t, "the dismissal", p.start("aggregator", "dead-letters", "--dismiss", "all").Expect(exitDone).Stdout(), "Dismissed: 1")
+
+	p.start("aggregator", "reset", "--yes").Expect(exitDone)
+	p.catchUp().Expect(exitRejected)
+	expectOpen(0)
+	p.oracle.AddOrders(oracle.Order{ID: "1", Address: "north", Total: "10"}, oracle.Order{ID: "2", Address: "north", Total: "20"})
+	p.expectResults()
 }

@@ -95,7 +95,7 @@ func TestDeadLettersAreListedOnceAndCanBeCorrected(t *testing.T) {
 		p.catchUp().Expect(exitRejected)
 		p.start("aggregator", "reset", "--yes").Expect(exitDone)
 	}
-	expectContains(t, "the list", p.start("aggregator", "dead-letters").Expect(exitDone).Stdout(), "shop.csv:3: total", p.items+"[0]@0: cost", "Dead letters: 3")
+	expectContains(t, "the list", p.start("aggregator", "dead-letters").Expect(exitDone).Stdout(), "shop.csv:3: total", p.items+"[0]@0: cost", "Open dead letters: 3")
 	if lines := strings.Count(p.start("aggregator", "dead-letters", "--json").Expect(exitDone).Stdout(), "\n"); lines != 3 {
 		t.Errorf("%d lines of JSON", lines)
 	}

@@ -34,8 +34,16 @@ func TestScripts(t *testing.T) {
 			)
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": scriptStatus, "aligned": scriptAligned},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": scriptStatus, "aligned": scriptAligned, "replace": scriptReplace},
 	})
+}
+
+// scriptReplace is "replace file old new".
+func scriptReplace(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) != 3 {
+		ts.Fatalf("usage: replace file old new")
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(ts.ReadFile(args[0]), args[1], args[2])), 0o600))
 }
 
 // scriptStatus is "status N command args...": exec, with an exact exit status.

@@ -45,7 +45,7 @@ func (j Job) PublishOnce(ctx context.Context, publisher *publish.Publisher, p *p
 				table.Harmless(load.Name), loads[i].Time.Format(time.RFC3339))
 		}
 	}
-	if len(skipped) == len(loads) {
+	if len(skipped) == len(loads) && !j.HasRepairs() {
 		return nil
 	}
 	if err := warnOfEarlierInput(ctx, p, stdout); err != nil {

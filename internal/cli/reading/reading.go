@@ -64,7 +64,7 @@ func Open(ctx context.Context, flags Flags, paths []string, stderr io.Writer) (J
 	timezone := options.Timezone
 	options.Strict, options.Screen, options.OnlyResults = flags.Strict && !flags.DryRun, screen, flags.OnlyResults
 	options.Timezone, options.ZoneLater = cmp.Or(options.Timezone, flags.Calendar.Zone), flags.ZoneLater && !flags.DryRun
-	options.NoStreams, options.Purpose.Calendar = flags.Surveyed, flags.Calendar
+	options.NoStreams, options.Purpose.Calendar, options.GivenZone = flags.Surveyed, flags.Calendar, timezone
 	if err := records.Check(options.Options); err != nil {
 		return Job{}, cli.Usagef("%w", err)
 	}

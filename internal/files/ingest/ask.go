@@ -40,8 +40,8 @@ func (j *Job) next(failure error, asked bool) ([]mapping.Flag, error) {
 		return j.asker.Confirm(Review{Problem: failure.Error(), Fields: j.changes()}, j.answers)
 	} else if failure != nil {
 		return nil, failure
-	} else if optional := j.batch.Optional(); optional != nil {
-		return j.asker.Ask(optional[0], optional[0])
+	} else if q := j.Optional(); q != nil {
+		return j.asker.Ask(q, q)
 	}
 	review, err := j.Review()
 	if err != nil {
@@ -59,3 +59,14 @@ func (j *Job) changes() []*mapping.Question {
 
 // Answers returns the flags that the questions have led to.
 func (j *Job) Answers() []mapping.Flag { return j.answers }
+
+// Optional returns a question whose answer would give a further result, or nil.
+func (j *Job) Optional() *mapping.Question {
+	if all := j.batch.Optional(); all != nil {
+		return all[0]
+	}
+	return nil
+}
+
+// Options returns how the files are read, with the answers.
+func (j *Job) Options() mapping.Options { return j.options }

@@ -5,12 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"io"
 
 	"github.com/ordertally/ordertally/internal/files/mapping"
 	"github.com/ordertally/ordertally/internal/files/records"
-	"github.com/ordertally/ordertally/internal/pipeline"
-	"github.com/ordertally/ordertally/internal/publish"
+	"github.com/ordertally/ordertally/internal/files/repair"
 	"github.com/ordertally/ordertally/internal/source"
 	"github.com/ordertally/ordertally/internal/tally"
 )
@@ -29,6 +28,8 @@ type Options struct {
 	ZoneLater bool
 	// OnlyResults says that nobody will read the input topics, so the times that no result needs are not sent.
 	OnlyResults bool
+	// GivenZone is the value of --timezone itself, which Timezone may have a default for.
+	GivenZone string
 	// NoStreams has a pipe read to its end and surveyed, so that Contents knows it.
 	NoStreams bool
 }
@@ -67,6 +68,8 @@ type Job struct {
 	batch      *records.Batch
 	sources    *sources
 	inputs     []records.Input
+	repairs    []*repair.File
+	given      repair.Given // what the repairs are read with
 	options    mapping.Options
 	strict     bool
 	untimed    bool
@@ -82,14 +85,31 @@ type Job struct {
 func Open(ctx context.Context, options Options, paths []string) (*Job, error) {
 	// A mapping needs a sample.
 	mapped := options.NoStreams || options.Source != nil || len(paths) == 1 && len(options.Column)+len(options.Skip)+len(options.Only)+len(options.Label)+len(options.Amount)+len(options.Decimal)+len(options.DateOrder) > 0
+	return open(ctx, options, mapped, func(s *sources) ([]records.Input, error) { return s.list(paths) })
+}
+
+// OpenUpload is Open for the content of one file.
+func OpenUpload(ctx context.Context, options Options, name string, content io.Reader) (*Job, error) {
+	return open(ctx, options, true, func(s *sources) ([]records.Input, error) {
+		input, err := s.spool(name, content)
+		if err != nil {
+			return nil, err
+		}
+		return s.unpack(input)
+	})
+}
+
+func open(ctx context.Context, options Options, mapped bool, list func(*sources) ([]records.Input, error)) (*Job, error) {
 	j := &Job{options: options.Options, strict: options.Strict, untimed: options.OnlyResults, surveyed: options.Surveyed, asker: options.Asker, zoneLater: options.ZoneLater, sources: &sources{
 		ctx: ctx, screen: options.Screen, encoding: options.Encoding, mayStream: !options.Strict && options.Repeats != "keep" && !mapped,
 	}}
-	inputs, err := j.sources.list(paths)
-	for i := range inputs {
-		inputs[i].JSON = records.JSONRules{Source: options.Source, Alone: len(inputs) == 1}
+	j.given = repair.Given{Options: options.Options, Source: options.Source}
+	j.given.Timezone = options.GivenZone
+	inputs, err := list(j.sources)
+	if err == nil {
+		err = j.sort(inputs)
 	}
-	if j.inputs = inputs; err == nil {
+	if err == nil {
 		err = j.survey()
 	}
 	if j.sources.screen.Clear(); err != nil && (!options.ZoneLater || !errors.Is(err, records.ErrNoZone)) {
@@ -97,6 +117,22 @@ func Open(ctx context.Context, options Options, paths []string) (*Job, error) {
 		return nil, err
 	}
 	return j, nil
+}
+
+// sort tells the repair files from the exports.
+func (j *Job) sort(inputs []records.Input) error {
+	for _, input := range inputs {
+		file, err := repair.Read(j.options, input)
+		if err != nil {
+			return err
+		} else if file != nil {
+			j.repairs = append(j.repairs, file)
+		} else {
+			input.JSON = records.JSONRules{Source: j.given.Source, Alone: len(inputs) == 1}
+			j.inputs = append(j.inputs, input)
+		}
+	}
+	return nil
 }
 
 func (j *Job) survey() (err error) {
@@ -141,6 +177,7 @@ func (j *Job) OnlyFor(tallies []tally.Declaration) {
 
 func (j *Job) checkStrictly() error {
 	summary, _, err := j.count(func(*records.Row) error { return nil })
+	j.rehearseRepairs(func(row *records.Row) { j.tell(&summary, row) })
 	if err == nil && summary.Rejected > 0 {
 		err = fmt.Errorf("--strict: nothing was published, because of the bad rows above (%d)", summary.Rejected)
 	}
@@ -150,17 +187,28 @@ func (j *Job) checkStrictly() error {
 // Close removes what was spooled.
 func (j *Job) Close() { j.sources.close() }
 
+// tell counts a row, and reports it if it is bad.
+func (j *Job) tell(s *Summary, row *records.Row) {
+	if s.add(row); row.Err != nil {
+		j.sources.screen.Println(fmt.Sprintf("%s:%d: %v", row.File, row.Line, row.Err))
+	}
+}
+
+func (j *Job) rehearseRepairs(visit func(*records.Row)) {
+	for _, file := range j.repairs {
+		file.Rehearse(j.given, j.options.Purpose.Calendar, visit)
+	}
+}
+
 // count passes every row to visit, and reports the bad ones.
 func (j *Job) count(visit func(*records.Row) error) (s Summary, notes []string, err error) {
-	screen := j.sources.screen
-	defer screen.Clear()
+	defer j.sources.screen.Clear()
 	wanted := j.wanted()
 	notes, err = j.batch.Read(func(row *records.Row) error {
 		if !wanted(row) {
 			return nil
-		} else if s.add(row); row.Err != nil {
-			screen.Println(fmt.Sprintf("%s:%d: %v", row.File, row.Line, row.Err))
 		}
+		j.tell(&s, row)
 		return visit(row)
 	})
 	return s, notes, err
@@ -178,62 +226,10 @@ func (j *Job) read(visit func(*records.Row) error) (Summary, error) {
 
 // Rehearse passes the files' rows to visit, and publishes nothing.
 func (j *Job) Rehearse(visit func(*records.Row)) (Summary, error) {
-	return j.read(func(row *records.Row) error { visit(row); return nil })
-}
-
-// Publish publishes the files' rows in order. A bad row is no error: it is counted, reported and sent to the dead
-// letters.
-func (j *Job) Publish(ctx context.Context, publisher *publish.Publisher) (Summary, error) {
-	inputs := publisher.Inputs()
-	foreignOrders, foreignItems := publisher.Foreign(inputs)
-	if orders, items := j.batch.Yields(); orders && foreignOrders != nil {
-		return Summary{}, foreignOrders
-	} else if items && foreignItems != nil {
-		return Summary{}, foreignItems
-	}
-	if j.omitsLines {
-		j.batch.OmitLines()
-	}
-	writer, err := publisher.NewWriter(ctx)
-	if err != nil {
-		return Summary{}, err
-	}
-	defer writer.Close()
-	j.sources.idle = func() error { return writer.Flush(ctx) }
-	summary, err := j.read(func(row *records.Row) error {
-		for i := 0; j.untimed && i < len(row.Orders); i++ {
-			if row.Orders[i].PaidAt = (time.Time{}); !inputs.Admission().Calendar.Timed {
-				row.Orders[i].CreatedAt = time.Time{}
-			}
-		}
-		return send(ctx, writer, row)
+	summary, err := j.read(func(row *records.Row) error { visit(row); return nil })
+	j.rehearseRepairs(func(row *records.Row) {
+		j.tell(&summary, row)
+		visit(row)
 	})
-	// Even after a failure, the rows that were reported as rejected belong in the dead letters.
-	if flushErr := writer.Flush(ctx); err == nil {
-		err = flushErr
-	}
-	if err != nil {
-		return Summary{}, fmt.Errorf("%w (at least %d records were published; sending them again counts nothing twice)", err, writer.Published())
-	}
-	return summary, nil
-}
-
-func send(ctx context.Context, writer *publish.Writer, row *records.Row) error {
-	if row.Err != nil {
-		return writer.DeadLetter(ctx, pipeline.DeadLetter{Value: []byte(row.Text), Reason: row.Err.Error(), File: row.File, Line: row.Line, Columns: row.Columns})
-	}
-	for _, o := range row.Orders {
-		if row.Undated && o.Undated() == nil { // a tally by time that is added later must not take it for one with no time
-			o.LeaveUndated()
-		}
-		if err := writer.Order(ctx, o); err != nil {
-			return err
-		}
-	}
-	for _, item := range row.Items {
-		if err := writer.Item(ctx, item); err != nil {
-			return err
-		}
-	}
-	return nil
+	return summary, err
 }

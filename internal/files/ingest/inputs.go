@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/ordertally/ordertally/internal/files/records"
+	"github.com/ordertally/ordertally/internal/files/repair"
 )
 
 // pipeDelay is the longest that rows from a slow pipe wait for their batch to fill.
@@ -129,7 +130,7 @@ func (s *sources) pipe(name string, file *os.File) ([]records.Input, error) {
 	in := bufio.NewReaderSize(&pipeReader{sources: s, file: file, name: name, ticks: time.Tick(pipeDelay)}, 256<<10)
 	if start, err := in.Peek(2); err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s: %w", name, err)
-	} else if len(start) == 2 && start[0] == '{' && start[1] != '\n' && start[1] != '\r' && s.mayStream {
+	} else if len(start) == 2 && start[0] == '{' && start[1] != '\n' && start[1] != '\r' && s.mayStream && !isRepair(in) {
 		return []records.Input{{Name: name, Stream: in}}, nil
 	}
 	input, err := s.spool(name, in)
@@ -137,6 +138,11 @@ func (s *sources) pipe(name string, file *os.File) ([]records.Input, error) {
 		return nil, err
 	}
 	return s.unpack(input)
+}
+
+func isRepair(in *bufio.Reader) bool {
+	start, _ := in.Peek(len(repair.JSONStart)) // every record is longer
+	return string(start) == repair.JSONStart
 }
 
 // spool copies content to a temporary file, whose name owes nothing to the input's.

@@ -43,7 +43,7 @@ func (j *Job) Review() (Review, error) {
 	}
 	r, latest := Review{Totals: []Total{}, Warnings: []string{}, Fields: j.changes()}, map[string]version{}
 	defer j.sources.screen.Clear()
-	notes, err := j.batch.Read(func(row *records.Row) error {
+	visit := func(row *records.Row) {
 		if r.Summary.add(row); row.Err != nil && r.Summary.Rejected <= shownBadRows {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("%s:%d: %v", row.File, row.Line, row.Err))
 		}
@@ -57,8 +57,9 @@ func (j *Job) Review() (Review, error) {
 				r.Items++
 			}
 		}
-		return nil
-	})
+	}
+	notes, err := j.batch.Read(func(row *records.Row) error { visit(row); return nil })
+	j.rehearseRepairs(visit)
 	r.Warnings, r.Summary.Mappings = append(r.Warnings, notes...), j.batch.Mappings()
 	places := map[[2]string]Total{}
 	for _, v := range latest {

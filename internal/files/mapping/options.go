@@ -1,6 +1,8 @@
 package mapping
 
 import (
+	"maps"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -44,6 +46,8 @@ type Purpose struct {
 	Calendar tally.Calendar `json:"-"`
 	// Layouts, unless it is nil, names the only known layouts that may be used. A saved mapping sets it.
 	Layouts []string `json:"-"`
+	// Repair, unless it is nil, says that the rows are mended dead letters, and what their files showed as a whole.
+	Repair url.Values `json:"-"`
 }
 
 // Flag is a reading flag and its value.
@@ -128,4 +132,33 @@ func (o Options) With(flags []Flag) Options {
 		}
 	}
 	return o
+}
+
+// Flags returns the flags that give these options.
+func (o Options) Flags() url.Values {
+	flags := url.Values{}
+	for name, list := range o.lists() {
+		if len(*list) > 0 {
+			flags[name] = slices.Clone(*list)
+		}
+	}
+	for name, text := range o.texts() {
+		if *text != "" {
+			flags.Set(name, *text)
+		}
+	}
+	if o.FillDown {
+		flags.Set("fill-down", "")
+	}
+	return flags
+}
+
+// FlagsOf lists the flags of a URL's query.
+func FlagsOf(query url.Values) (flags []Flag) {
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		for _, value := range query[name] {
+			flags = append(flags, Flag{name, value})
+		}
+	}
+	return flags
 }

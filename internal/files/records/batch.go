@@ -106,6 +106,9 @@ func (b *Batch) eachPart(do func(part) error) error {
 
 // checkChoices refuses a flag that names a column of no file. A run may mix kinds of file, so one is enough.
 func (b *Batch) checkChoices() error {
+	if b.settings.Purpose.Repair != nil {
+		return nil
+	}
 	choices := slices.Concat(slices.Collect(maps.Values(b.settings.Columns)), b.settings.Filters)
 	for _, c := range b.settings.own {
 		if !c.implied {
@@ -152,7 +155,7 @@ func (c *rowCount) add(row *Row) error {
 // checkReadable refuses a part that is wrong throughout: one with no good row, or with ten or more bad rows that
 // outnumber the good. It reads to the end only if the start looks so.
 func (b *Batch) checkReadable(p part) error {
-	if p.stream {
+	if p.stream || b.settings.Purpose.Repair != nil {
 		return nil
 	}
 	var c rowCount

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/ordertally/ordertally/internal/field"
-	"github.com/ordertally/ordertally/internal/files/shape"
 	"github.com/ordertally/ordertally/pkg/order"
 )
 
@@ -62,19 +61,6 @@ func (t *table) edition(p *pass, g *group, l *line) edition {
 	o.Currency = l.order.Currency
 	p.scratch = o.AppendJSON(p.scratch[:0])
 	return edition{maphash.Bytes(p.ids.seed, p.scratch), cmp.Or(at, t.settings.asOf), p.part}
-}
-
-// repairHeader returns what must stand above a rejected row for it to be read again.
-func (t *table) repairHeader(s *step[line]) string {
-	// A row whose id is bad, or may have slipped, could be a line of any order.
-	partial := s.worked.id == "" || s.err != nil && t.At[field.OrderID] > 0
-	if g := t.groups[s.worked.id]; g != nil {
-		partial = g.first != 0
-	}
-	if t.HoldsWholeOrders() && !t.SumsLines() && (partial || t.Partial) {
-		return shape.PartialMark + "\n" + t.Header.Text
-	}
-	return t.Header.Text
 }
 
 // putItemsBehind moves the tables of items alone behind the last of whole orders, whose lines would replace theirs.

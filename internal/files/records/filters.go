@@ -29,7 +29,7 @@ func (t *table) leftOut(g *group, row *rows.Row) string {
 		return "a line of a skipped order"
 	}
 	for _, f := range t.Filters {
-		if f.Only && !f.Matches(cell.Text(row.At(f.Index).Text)) && (g == nil || cmp.Or(g.kept, row.Line) >= row.Line) {
+		if f.Only && !t.Partial && !f.Matches(cell.Text(row.At(f.Index).Text)) && (g == nil || cmp.Or(g.kept, row.Line) >= row.Line) {
 			return f.Flag
 		}
 	}

@@ -61,6 +61,15 @@ func (s *settings) text(input Input, use func(io.Reader) error) error {
 	})
 }
 
+// Text passes an input to use, unpacked and decoded as the flags say.
+func Text(flags mapping.Options, input Input, use func(io.Reader) error) error {
+	s, err := parse(flags)
+	if err != nil {
+		return err
+	}
+	return s.text(input, use)
+}
+
 // add recognises an input by its content, and adds its parts to the batch.
 func (b *Batch) add(input Input) error {
 	start := []byte("{")
@@ -80,12 +89,12 @@ func (b *Batch) add(input Input) error {
 	switch {
 	case bytes.HasPrefix(start, []byte(zipMagic)):
 		return b.addWorkbook(input)
-	case jsonStart.Match(start), input.Stream != nil:
+	case jsonStart.Match(start), input.Stream != nil, b.settings.Purpose.Repair.Has(CarriedJSON):
 		return b.addJSON(input)
 	}
 	return b.addTable(input.Name, shape.Separators, func(separator byte) iter.Seq2[*rows.Row, error] {
 		return func(yield func(*rows.Row, error) bool) {
-			if err := b.settings.text(input, func(in io.Reader) error { rows.Split(unguarded(in), separator)(yield); return nil }); err != nil {
+			if err := b.settings.text(input, func(in io.Reader) error { rows.Split(in, separator)(yield); return nil }); err != nil {
 				yield(nil, err)
 			}
 		}

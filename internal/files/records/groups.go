@@ -2,6 +2,7 @@ package records
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -12,6 +13,9 @@ import (
 	"github.com/ordertally/ordertally/internal/files/rows"
 	"github.com/ordertally/ordertally/pkg/order"
 )
+
+// ErrOtherLine rejects a good row because another of its order is bad.
+var ErrOtherLine = errors.New("is left out whole")
 
 // group is what the rows of one order id say together. An id with a single row has none.
 type group struct {
@@ -145,7 +149,7 @@ func (t *table) settle(g *group, row *rows.Row, l *line) (publish bool, err erro
 	case g == nil:
 		return true, nil
 	case t.SumsLines() && g.bad != 0:
-		return false, fmt.Errorf("order %q is left out whole, since its line %d is bad", l.order.ID, g.bad)
+		return false, fmt.Errorf("order %q %w, since its line %d is bad", l.order.ID, ErrOtherLine, g.bad)
 	case !g.goodsless.IsZero() && g.goodsless.Add(g.goodsless).Cmp(g.total) == 0:
 		return false, fmt.Errorf("order %q is left out whole, since its row with no goods could be the sum of the others: take that row out, or name its goods", l.order.ID)
 	case g.refunds != nil && g.first == 0: // with no sale beside it, a refund is an order of its own
@@ -187,7 +191,7 @@ func (t *table) read(p *pass) error {
 			out.Err = t.records(p, &s.Row, &s.worked)
 		}
 		if out.Err != nil {
-			out.Columns = t.repairHeader(s)
+			t.reject(p, s)
 		}
 		return p.end()
 	})

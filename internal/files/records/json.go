@@ -43,7 +43,14 @@ func (b *Batch) addJSON(input Input) error {
 	return nil
 }
 
-func (j *jsonLines) prepare(rules JSONRules) error {
+func (j *jsonLines) prepare(rules JSONRules) (err error) {
+	if j.settings.Purpose.Repair.Has(CarriedJSON) { // their form and their mapping are known
+		if m := newJSONMapper(j, nil, false); rules.Source != nil {
+			m.skips = j.settings.Filters
+			j.mapped = m.compile(rules.Source)
+		}
+		return nil
+	}
 	if err := j.open(func(in io.Reader) error {
 		start, err := io.ReadAll(io.LimitReader(in, rows.MaxRowBytes))
 		j.form = rows.FormOf(start, func(name string) bool { meant, known := field.Of(name); return known && meant.Field == field.OrderID })
@@ -55,7 +62,7 @@ func (j *jsonLines) prepare(rules JSONRules) error {
 	mayBeOwn := rules.Source == nil && (!flagged || !rules.Alone && !j.form.Document)
 	var sample []jsonscan.Value
 	size, own := 0, false
-	err := j.each(func(_ int64, text string, m *message, err error) error {
+	err = j.each(func(_ int64, text string, m *message, err error) error {
 		if record, _ := jsonscan.Parse([]byte(text)); record.IsObject() {
 			sample, size = append(sample, record), size+len(text)
 		}

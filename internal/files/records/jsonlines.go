@@ -194,7 +194,7 @@ func (j *jsonLines) read(p *pass) error {
 			m.item.LineID = cmp.Or(m.item.LineID, p.lineID(j.itemDigest(text, m)))
 			p.addItem(m.item)
 		} else if err != nil {
-			row.Columns = m.mark.Line()
+			row.Rejection = j.reject(p, m)
 		}
 		return p.end()
 	})

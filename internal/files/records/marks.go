@@ -18,6 +18,10 @@ const (
 	UpstreamMark Mark = "the lines below must be corrected upstream"
 )
 
+// ErrUpstream refuses the lines under UpstreamMark.
+var ErrUpstream = errors.New("these dead letters are from a topic that has a --source, so they cannot be sent back from here: " +
+	"correct them in the system that wrote them, and leave this file out")
+
 const markMember = "ordertally"
 
 // Line returns the mark as it stands in a file.
@@ -52,8 +56,7 @@ func (m Mark) check() error {
 	case OrdersMark, ItemsMark:
 		return nil
 	case UpstreamMark:
-		return errors.New("these dead letters are from a topic that has a --source, so they cannot be sent back from here: " +
-			"correct them in the system that wrote them, and leave this file out")
+		return ErrUpstream
 	}
 	return errors.New("this mark is not known: restore the line that `aggregator dead-letters --out` wrote")
 }

@@ -14,11 +14,11 @@ const streamedIDs = 500_000
 // Row is one row of a file and what it comes to: records, a reason to skip it, or an error. It is valid only until
 // the function that it was passed to returns.
 type Row struct {
-	Input   int // its place among the inputs
-	File    string
-	Line    int64
-	Text    string
-	Columns string // of a rejected row: the header row, if there is one, and perhaps shape.PartialMark above it; or its Mark
+	Input     int // its place among the inputs
+	File      string
+	Line      int64
+	Text      string
+	Rejection // of a row that has an Err
 
 	Orders  []order.Order
 	Items   []order.Item

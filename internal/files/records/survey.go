@@ -180,6 +180,8 @@ func (s *survey) decide() (err error) {
 			}
 		}
 	}
+	s.noteMarks()
+	s.currency = cmp.Or(s.currency, s.settings.Purpose.Repair.Get(carriedCurrency))
 	for _, f := range field.Times {
 		s.orders[f] = cmp.Or(s.settings.orders, s.orders[f])
 	}

@@ -35,14 +35,16 @@ type table struct {
 	own      []ownColumn
 
 	// These come from the survey.
-	marks      [field.Count]cell.DecimalMark
-	orders     [field.Count]datetime.Orders
-	currency   string // the code or sign of every row, or blank if no row names one
-	headed     string // the currency that the headers name
-	mixed      bool   // rows name different currencies, so each has its own instead
-	lastLine   int64  // below it are only footers
-	discountAs string
-	grouped    bool // a row's meaning can depend on others with its order id
+	marks       [field.Count]cell.DecimalMark
+	orders      [field.Count]datetime.Orders
+	currency    string // the code or sign of every row, or blank if no row names one
+	headed      string // the currency that the headers name
+	mixed       bool   // rows name different currencies, so each has its own instead
+	lastLine    int64  // below it are only footers
+	discountAs  string
+	provenMarks [2]bool // point and comma
+	reading     string  // what its rejected rows carry, once there is one
+	grouped     bool    // a row's meaning can depend on others with its order id
 
 	groups  map[string]*group
 	perLine [2]bool // paid and refund are each line's own, not the order's
@@ -54,18 +56,23 @@ func (t *table) prepare(separators []byte) (found bool, err error) {
 	if t.Shape, err = shape.Find(t.split, separators, s.Headers()); err != nil || len(t.Sample) == 0 {
 		return false, err
 	}
+	if len(t.Headers) > 0 && t.Headers[0] == LetterColumn {
+		return false, errors.New("it is a repair file that has lost its first line, or was saved as a workbook: restore that line, and save it as CSV")
+	}
+	addressless := s.Purpose.Repair.Has(carriedAddressless)
 	t.firstRow = fmt.Sprintf("%.200q", t.Sample[0].Text)
 	t.Mapping, err = mapping.Choose(&t.Shape, mapping.Given{
 		Choices: s.Choices, Mark: s.mark, Layouts: s.Purpose.Layouts,
-		NeedsNoAddress: s.Purpose.By != nil, ItemsMakeOrders: s.itemsMakeOrders, HasVersions: s.Repeats != "",
+		NeedsNoAddress: s.Purpose.By != nil || addressless, ItemsMakeOrders: s.itemsMakeOrders || addressless, HasVersions: s.Repeats != "",
 	})
+	t.takeCarried(s.Purpose.Repair)
 	for _, c := range s.own {
 		if index := c.In(t.Headers); index != mapping.None {
 			t.own = append(t.own, ownColumn{ownChoice: c, index: index})
 		}
 	}
 	body := slices.DeleteFunc(slices.Clone(t.Body()), func(r rows.Row) bool { return shape.IsRemark(&r) })
-	t.numbered = len(body) > 1 && !slices.ContainsFunc(body[:len(body)-1], func(r rows.Row) bool { return !cell.HasDigit(r.At(t.At[field.OrderID]).Text) })
+	t.numbered = s.Purpose.Repair == nil && len(body) > 1 && !slices.ContainsFunc(body[:len(body)-1], func(r rows.Row) bool { return !cell.HasDigit(r.At(t.At[field.OrderID]).Text) })
 	t.Forget()
 	return true, err
 }

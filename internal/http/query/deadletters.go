@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/ordertally/ordertally/internal/files/repair"
 	"github.com/ordertally/ordertally/internal/http/server"
 	"github.com/ordertally/ordertally/internal/ops/deadletters"
 )
@@ -22,7 +23,7 @@ func (s *handler) getDeadLetters(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	page, err := index.Page(r.URL.Query().Get("cause"), offset, limit)
+	page, err := index.Page(r.Context(), r.URL.Query().Get("cause"), offset, limit)
 	if err == nil {
 		server.JSON(w, http.StatusOK, page)
 	}
@@ -32,11 +33,10 @@ func (s *handler) getDeadLetters(w http.ResponseWriter, r *http.Request) error {
 func (s *handler) downloadDeadLetters(w http.ResponseWriter, r *http.Request) error {
 	ctx, cancel := context.WithTimeout(r.Context(), kafkaLimit)
 	defer cancel()
-	topic, err := deadletters.Topic(ctx, s.aggregator.Pipeline)
-	if err != nil {
+	if err := s.deadLetters.Refresh(ctx); err != nil {
 		return problem{http.StatusServiceUnavailable, err}
 	}
 	return s.send(w, "dead-letters.zip", "application/zip", func(out io.Writer) error {
-		return deadletters.Zip(r.Context(), s.aggregator.Pipeline, topic, s.Scratch, out)
+		return repair.Zip(r.Context(), s.deadLetters, s.aggregator.Pipeline.Inputs, s.Scratch, out)
 	})
 }

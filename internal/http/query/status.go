@@ -11,6 +11,7 @@ import (
 
 	"github.com/ordertally/ordertally/internal/http/server"
 	"github.com/ordertally/ordertally/internal/ops/status"
+	"github.com/ordertally/ordertally/internal/pipeline"
 )
 
 const (
@@ -61,6 +62,26 @@ type connect struct {
 	Brokers []string `json:"brokers"`
 	Prefix  string   `json:"prefix"`
 	Ingest  bool     `json:"ingest"`
+	// Topics names those of the orders and the items, if either is adopted. Upstream lists the inputs that have a source.
+	Topics   []string `json:"topics,omitempty"`
+	Upstream []string `json:"upstream,omitempty"`
+}
+
+func (s *handler) connect() connect {
+	p := s.aggregator.Pipeline
+	c := connect{Brokers: []string{}, Prefix: p.Names.Prefix, Ingest: s.Ingest}
+	for _, broker := range s.Brokers {
+		c.Brokers = append(c.Brokers, strings.TrimSpace(broker))
+	}
+	if own := p.Names.Inputs()[:2]; !slices.Equal(own, pipeline.Names{Prefix: c.Prefix}.Inputs()) {
+		c.Topics = own
+	}
+	for i, topic := range p.All() {
+		if i > 1 || []bool{p.Foreign.Orders, p.Foreign.Items}[i] {
+			c.Upstream = append(c.Upstream, topic.Name)
+		}
+	}
+	return c
 }
 
 func (s *handler) getStatus(w http.ResponseWriter, r *http.Request) error {
@@ -73,11 +94,7 @@ func (s *handler) getStatus(w http.ResponseWriter, r *http.Request) error {
 			current.Warnings = append(slices.Clip(current.Warnings), "the result files are out of date: "+unwritten.Error())
 			current.Warning = strings.Join(current.Warnings, "; ")
 		}
-		reach := connect{[]string{}, current.Prefix, s.Ingest}
-		for _, broker := range s.Brokers {
-			reach.Brokers = append(reach.Brokers, strings.TrimSpace(broker))
-		}
-		server.JSON(w, http.StatusOK, statusAnswer{current, s.aggregator.Ready(), s.Version, s.indexState(), reach})
+		server.JSON(w, http.StatusOK, statusAnswer{current, s.aggregator.Ready(), s.Version, s.indexState(), s.connect()})
 	}
 	return err
 }

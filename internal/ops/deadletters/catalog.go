@@ -2,12 +2,16 @@ package deadletters
 
 import (
 	"cmp"
+	"encoding/binary"
 	"encoding/json"
+	"math"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/pipeline"
+	"github.com/ordertally/ordertally/internal/store"
 )
 
 const (
@@ -17,11 +21,25 @@ const (
 	mostCauses  = 200
 	causeBytes  = 300
 	otherCauses = "(other causes)"
+
+	batchBytes = 1 << 20
+	lastYear   = 9999 // that JSON can spell
 )
+
+// The tables of a catalog's store.
+const (
+	entries byte = iota // by id
+	listing             // the ids of the open letters, by cause and then from the newest on
+)
+
+// anyCause is the number under which all open letters are listed. Those of causes begin at 1.
+const anyCause = 0
 
 // Letter is the start of a dead letter.
 type Letter struct {
+	ID        string    `json:"id"`
 	Origin    string    `json:"origin"`
+	Topic     string    `json:"topic,omitempty"` // of a message
 	Reason    string    `json:"reason"`
 	Key       string    `json:"key"`
 	Value     string    `json:"value"`
@@ -30,13 +48,12 @@ type Letter struct {
 	Cause     string    `json:"cause"`
 }
 
-func sampleOf(d pipeline.DeadLetter) Letter {
-	cause := pipeline.CauseOf(d.Reason)
-	cause = cmp.Or(strings.ToValidUTF8(cause[:min(len(cause), causeBytes)], "?"), "(no reason)")
-	return Letter{
-		d.Origin(), d.Reason, string(d.Key[:min(len(d.Key), SampleBytes)]), string(d.Value[:min(len(d.Value), SampleBytes)]),
-		d.Truncated || len(d.Key) > SampleBytes || len(d.Value) > SampleBytes, d.Time, cause,
-	}
+// Message is where an open letter of a topic came from.
+type Message struct {
+	Partition kafka.Partition
+	TopicID   string
+	Offset    int64
+	Key       []byte
 }
 
 // Cause counts the letters of one kind.
@@ -45,88 +62,170 @@ type Cause struct {
 	Count int    `json:"count"`
 }
 
-// Page is some of the letters, the newest first, and the counts of all.
+// Page is some of the open letters, the newest first, and the counts of all.
 type Page struct {
 	Letters  []Letter `json:"deadLetters"`
 	Total    int      `json:"total"`
 	Matching int      `json:"matching"`
 	Causes   []Cause  `json:"causes"`
-	Counting bool     `json:"counting,omitempty"` // the counts lack the newest letters
+	Counting bool     `json:"counting,omitempty"` // the newest letters have not been read yet
 }
 
-// catalog holds each letter once, at the place of its newest copy. Only the counts are in memory.
+// entry is what is known of a letter. One that is closed has only its outcome.
+type entry struct {
+	Outcome pipeline.Outcome `json:",omitempty"`
+	At      int64            // the offset of its newest copy
+	Cause   byte
+	Sample  *Letter  `json:",omitempty"`
+	Message *Message `json:",omitempty"`
+}
+
+func (e *entry) isOpen() bool { return e != nil && e.Outcome == "" }
+
+// catalog is the letters of the topic so far, each once, in a store. Only the counts are in memory.
+// After an error they are in doubt.
 type catalog struct {
-	ledger      *ledger
-	samples     scratch
-	samplesSize int64
-	expired     int64 // entries, from the first
-	causes      []Cause
-	numbers     map[string]uint32 // of the causes, from 1
+	store   *store.Store
+	samples bool
+	causes  []Cause // by their numbers, less 1
+
+	batch   *store.Batch      // nil if nothing is waiting to be committed
+	pending map[string]*entry // the entries in it
 }
 
-func newCatalog(dir string) (*catalog, error) {
-	l, err := newLedger(dir)
-	if err != nil {
-		return nil, err
-	}
-	samples, err := newScratch(dir)
-	if err != nil {
-		l.file.discard()
-		return nil, err
-	}
-	return &catalog{ledger: l, samples: samples, numbers: map[string]uint32{}}, nil
+func listed(cause byte, at int64) []byte {
+	return binary.BigEndian.AppendUint64([]byte{cause}, ^uint64(at))
 }
 
-func (c *catalog) discard() {
-	c.ledger.file.discard()
-	c.samples.discard()
+// get returns nil for an id that is not known.
+func (c *catalog) get(id string) (e *entry, err error) {
+	if e = c.pending[id]; e != nil {
+		return e, nil
+	}
+	value, err := c.store.Get(entries, []byte(id))
+	if value != nil {
+		err = json.Unmarshal(value, &e)
+	}
+	return e, err
 }
 
-// add leaves the counts in doubt if it fails.
-func (c *catalog) add(offset int64, id identity, letter Letter) error {
-	old, number, err := c.ledger.find(id)
-	if err != nil {
-		return err
+// replace puts an entry in the place of an earlier one, which may be nil.
+func (c *catalog) replace(id string, old, next *entry) error {
+	if c.batch == nil {
+		c.batch, c.pending = c.store.NewBatch(), map[string]*entry{}
 	}
-	if number > c.expired {
-		c.causes[old.cause-1].Count--
-		old.cause = 0
-		if err := c.ledger.set(number, old); err != nil {
-			return err
+	list := func(e *entry, value []byte, change int) {
+		if e.isOpen() {
+			c.batch.Set(listing, listed(anyCause, e.At), value)
+			c.batch.Set(listing, listed(e.Cause, e.At), value)
+			c.causes[e.Cause-1].Count += change
 		}
 	}
-	if c.numbers[letter.Cause] == 0 && len(c.causes) >= mostCauses {
-		letter.Cause = otherCauses
+	list(old, nil, -1)
+	list(next, []byte(id), 1)
+	value, err := json.Marshal(next)
+	c.batch.Set(entries, []byte(id), value)
+	if c.pending[id] = next; err == nil && c.batch.Bytes() > batchBytes {
+		return c.commit()
 	}
-	if c.numbers[letter.Cause] == 0 {
-		c.causes = append(c.causes, Cause{Cause: letter.Cause})
-		c.numbers[letter.Cause] = uint32(len(c.causes))
+	return err
+}
+
+func (c *catalog) commit() error {
+	batch := c.batch
+	if c.batch, c.pending = nil, nil; batch == nil {
+		return nil
 	}
-	sample, err := json.Marshal(letter)
-	if err != nil { // only a time past the year 9999 can do that
-		letter.Time = time.Time{}
-		sample, _ = json.Marshal(letter)
-	}
-	if _, err := c.samples.WriteAt(sample, c.samplesSize); err != nil {
+	return batch.Commit(store.Meta{})
+}
+
+func (c *catalog) add(d pipeline.DeadLetter) error {
+	id := d.ID()
+	old, err := c.get(id)
+	isMessage := d.Partition.Topic != ""
+	// A reset refuses the same message again, which is no news. A file that is sent again has lost its row anew.
+	if err != nil || isMessage && old != nil && (old.Outcome == pipeline.Mended || old.Outcome == pipeline.Dismissed) {
 		return err
 	}
-	e := entry{identity: id, offset: offset, sampleAt: c.samplesSize, size: uint32(len(sample)), cause: c.numbers[letter.Cause]}
-	c.samplesSize += int64(len(sample))
-	c.causes[e.cause-1].Count++
-	return c.ledger.add(e)
+	next := &entry{At: d.At, Cause: c.numberOf(CauseOf(d))}
+	if c.samples {
+		key, value := d.Key[:min(len(d.Key), SampleBytes)], d.Value[:min(len(d.Value), SampleBytes)]
+		next.Sample = &Letter{
+			ID: id, Origin: d.Origin(), Topic: d.Partition.Topic, Reason: d.Reason, Key: string(key), Value: string(value),
+			Truncated: d.Truncated || len(key) < len(d.Key) || len(value) < len(d.Value), Cause: c.causes[next.Cause-1].Cause,
+		}
+		if d.Time.Year() <= lastYear {
+			next.Sample.Time = d.Time
+		}
+		if isMessage && len(key) == len(d.Key) {
+			next.Message = &Message{d.Partition, d.TopicID, d.Offset, key}
+		}
+	}
+	return c.replace(id, old, next)
+}
+
+// CauseOf returns the kind of fault that a letter is counted under.
+func CauseOf(d pipeline.DeadLetter) string {
+	cause := pipeline.CauseOf(d.Reason)
+	return cmp.Or(strings.ToValidUTF8(cause[:min(len(cause), causeBytes)], "?"), "(no reason)")
+}
+
+// find returns the number of a cause, or 0.
+func (c *catalog) find(cause string) byte {
+	return byte(slices.IndexFunc(c.causes, func(known Cause) bool { return known.Cause == cause }) + 1)
+}
+
+func (c *catalog) numberOf(cause string) byte {
+	if c.find(cause) == 0 && len(c.causes) >= mostCauses {
+		cause = otherCauses
+	}
+	if c.find(cause) == 0 {
+		c.causes = append(c.causes, Cause{Cause: cause})
+	}
+	return c.find(cause)
+}
+
+func (c *catalog) close(closing pipeline.Closing) error {
+	old, err := c.get(closing.Letter)
+	if err != nil || old != nil && !old.isOpen() {
+		return err
+	}
+	return c.replace(closing.Letter, old, &entry{Outcome: cmp.Or(closing.Outcome, pipeline.Dismissed)})
+}
+
+// ids passes visit the open letters of a cause that lie before an offset, the newest first, until it returns false.
+func (c *catalog) ids(cause byte, before int64, visit func(id string) bool) error {
+	if err := c.commit(); err != nil || before <= 0 {
+		return err
+	}
+	return c.store.Scan(listing, listed(cause, before-1), func(key, id []byte) bool { return key[0] == cause && visit(string(id)) })
+}
+
+// some returns up to limit of those ids, after the first few.
+func (c *catalog) some(cause byte, before int64, skip, limit int) (ids []string, err error) {
+	err = c.ids(cause, before, func(id string) bool {
+		if skip--; skip < 0 && len(ids) < limit {
+			ids = append(ids, id)
+		}
+		return len(ids) < limit
+	})
+	return ids, err
 }
 
 // expire forgets the letters before an offset.
 func (c *catalog) expire(start int64) error {
-	for e, err := range c.ledger.walk(c.expired, false) {
-		if err != nil || e.offset >= start {
+	const atOnce = 10_000
+	for {
+		ids, err := c.some(anyCause, start, 0, atOnce)
+		if err != nil || ids == nil {
 			return err
 		}
-		if c.expired++; e.cause != 0 {
-			c.causes[e.cause-1].Count--
+		for _, id := range ids {
+			if err := c.close(pipeline.Closing{Letter: id, Outcome: "expired"}); err != nil {
+				return err
+			}
 		}
 	}
-	return nil
 }
 
 func (c *catalog) page(cause string, offset, limit int) (Page, error) {
@@ -140,28 +239,16 @@ func (c *catalog) page(cause string, offset, limit int) (Page, error) {
 		}
 	}
 	slices.SortFunc(page.Causes, func(a, b Cause) int { return cmp.Or(b.Count-a.Count, strings.Compare(a.Cause, b.Cause)) })
-	if limit = min(limit, page.Matching-offset); limit <= 0 {
+	if limit == 0 || offset >= page.Matching {
 		return page, nil
 	}
-	wanted := c.numbers[cause]
-	for e, err := range c.ledger.walk(c.expired, true) {
-		if err != nil || len(page.Letters) == limit {
+	ids, err := c.some(c.find(cause), math.MaxInt64, offset, limit)
+	for _, id := range ids {
+		e, err := c.get(id)
+		if err != nil {
 			return page, err
 		}
-		if e.cause == 0 || cause != "" && e.cause != wanted {
-			continue
-		}
-		if offset--; offset >= 0 {
-			continue
-		}
-		sample, letter := make([]byte, e.size), Letter{}
-		if _, err := c.samples.ReadAt(sample, e.sampleAt); err != nil {
-			return page, err
-		}
-		if err := json.Unmarshal(sample, &letter); err != nil {
-			return page, err
-		}
-		page.Letters = append(page.Letters, letter)
+		page.Letters = append(page.Letters, *e.Sample)
 	}
-	return page, nil
+	return page, err
 }

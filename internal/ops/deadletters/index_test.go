@@ -1,21 +1,16 @@
 package deadletters
 
 import (
-	"archive/zip"
-	"bytes"
-	"errors"
 	"fmt"
-	"io/fs"
+	"log/slog"
 	"math/rand/v2"
-	"os"
-	"reflect"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/ordertally/ordertally/internal/kafka"
 	"github.com/ordertally/ordertally/internal/pipeline"
-	"github.com/ordertally/ordertally/internal/testkit/poll"
+	"github.com/ordertally/ordertally/internal/store"
+	"github.com/ordertally/ordertally/internal/testkit/rig"
 )
 
 func must(t *testing.T, err error) {
@@ -23,6 +18,22 @@ func must(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+func newFolder(t *testing.T) *store.Folder {
+	t.Helper()
+	folder, err := store.OpenFolder(t.TempDir(), slog.Default())
+	must(t, err)
+	t.Cleanup(func() { must(t, folder.Close()) })
+	return folder
+}
+
+func newCatalog(t *testing.T) *catalog {
+	t.Helper()
+	s, err := newFolder(t).Open(storeName, "test")
+	must(t, err)
+	t.Cleanup(func() { must(t, s.Close()) })
+	return &catalog{store: s, samples: true}
 }
 
 func valuesOf(page Page) (values []string) {
@@ -33,29 +44,27 @@ func valuesOf(page Page) (values []string) {
 }
 
 func TestTheCatalogAgreesWithAPlainList(t *testing.T) {
-	c, err := newCatalog(t.TempDir())
-	must(t, err)
-	defer c.discard()
-	type kept struct {
-		offset int64
-		Letter
-	}
-	var list []kept
-	random := rand.New(rand.NewPCG(1, 3))
-	for offset := range int64(3 * entriesRead) {
-		letter := Letter{Value: fmt.Sprint(random.IntN(3000)), Cause: fmt.Sprint(random.IntN(3))}
-		must(t, c.add(offset, identityOf(pipeline.DeadLetter{Value: []byte(letter.Value)}), letter))
-		list = append(slices.DeleteFunc(list, func(k kept) bool { return k.Value == letter.Value }), kept{offset, letter})
-		if offset%500 != 499 {
+	c, random := newCatalog(t), rand.New(rand.NewPCG(1, 3))
+	var list []pipeline.DeadLetter
+	for at := range int64(4000) {
+		d := pipeline.DeadLetter{Value: fmt.Append(nil, random.IntN(1500)), Reason: string(rune('a' + random.IntN(3))), At: at}
+		list = slices.DeleteFunc(list, func(kept pipeline.DeadLetter) bool { return slices.Equal(kept.Value, d.Value) })
+		if random.IntN(4) == 0 {
+			must(t, c.close(pipeline.Closing{Letter: d.ID(), Outcome: pipeline.Mended}))
+		} else {
+			must(t, c.add(d))
+			list = append(list, d)
+		}
+		if at%500 != 499 {
 			continue
 		}
-		must(t, c.expire(offset/3))
-		list = slices.DeleteFunc(list, func(k kept) bool { return k.offset < offset/3 })
-		for _, cause := range []string{"", "1", "unknown"} {
+		must(t, c.expire(at/3))
+		list = slices.DeleteFunc(list, func(kept pipeline.DeadLetter) bool { return kept.At < at/3 })
+		for _, cause := range []string{"", "b", "unknown"} {
 			var want []string
-			for _, k := range slices.Backward(list) {
-				if cause == "" || cause == k.Cause {
-					want = append(want, k.Value)
+			for _, kept := range slices.Backward(list) {
+				if cause == "" || cause == kept.Reason {
+					want = append(want, string(kept.Value))
 				}
 			}
 			skip := max(0, len(want)-random.IntN(200))
@@ -63,7 +72,7 @@ func TestTheCatalogAgreesWithAPlainList(t *testing.T) {
 			must(t, err)
 			if page.Total != len(list) || page.Matching != len(want) || !slices.Equal(valuesOf(page), want[skip:min(len(want), skip+100)]) ||
 				!slices.IsSortedFunc(page.Causes, func(a, b Cause) int { return b.Count - a.Count }) {
-				t.Fatalf("at %d, cause %q: %d of %d in %v, want %d of %d", offset, cause, page.Matching, page.Total, page.Causes, len(want), len(list))
+				t.Fatalf("at %d, cause %q: %d of %d in %v, want %d of %d", at, cause, page.Matching, page.Total, page.Causes, len(want), len(list))
 			}
 		}
 	}
@@ -78,11 +87,9 @@ func TestCausesGroupLikeFaultsAndAreFew(t *testing.T) {
 			t.Errorf("%q is not %q", a, b)
 		}
 	}
-	c, err := newCatalog(t.TempDir())
-	must(t, err)
-	defer c.discard()
-	for i := range mostCauses + 5 {
-		must(t, c.add(int64(i), identity{byte(i)}, Letter{Cause: fmt.Sprint(i)}))
+	c := newCatalog(t)
+	for i := range int64(mostCauses + 5) {
+		must(t, c.add(pipeline.DeadLetter{Line: i, At: i, Reason: string(rune('一' + i))}))
 	}
 	if page, err := c.page(otherCauses, 0, 10); err != nil || len(page.Letters) != 5 || len(page.Causes) != mostCauses+1 {
 		t.Errorf("got %+v and %v", page, err)
@@ -90,82 +97,53 @@ func TestCausesGroupLikeFaultsAndAreFew(t *testing.T) {
 }
 
 func TestTheIndexFollowsItsTopic(t *testing.T) {
-	r := withLetters(t, row("a.csv", "1,x"), row("a.csv", "2,y"), row("a.csv", "1,x"), row("b.csv", "3,z"))
-	client, index := r.Pipeline.Client, NewIndex(r.Pipeline, t.TempDir())
-	index.wait = poll.Patience
-	defer index.reset()
+	r := rig.New(t, pipeline.Options{})
+	client, partition := r.Pipeline.Client, r.Pipeline.DeadLetters.Partition(0)
+	index := NewIndex(client, partition.Topic, newFolder(t))
+	defer index.Close()
+	row := func(value string) pipeline.DeadLetter {
+		return pipeline.DeadLetter{File: "a.csv", Line: 3, Value: []byte(value)}
+	}
+	message := pipeline.DeadLetter{Partition: kafka.Partition{Topic: "shop"}, Value: []byte("m")}
+	add := func(letters ...pipeline.DeadLetter) {
+		var outbox kafka.Outbox
+		for _, letter := range letters {
+			letter.AddTo(outbox.To(partition))
+		}
+		producer, err := client.NewProducer(r.Context)
+		must(t, err)
+		_, err = producer.Send(r.Context, &outbox)
+		must(t, err)
+	}
 	expect := func(want ...string) {
 		t.Helper()
-		must(t, index.Refresh(r.Context))
-		if page, err := index.Page("", 0, 10); err != nil || page.Counting || page.Total != len(want) || !slices.Equal(valuesOf(page), want) {
-			t.Fatalf("got %+v and %v, want %q", page, err, want)
+		var whole []string
+		must(t, index.Each(r.Context, func(d pipeline.DeadLetter) error { whole = slices.Insert(whole, 0, string(d.Value)); return nil }))
+		if page, err := index.Page(r.Context, "", 0, 10); err != nil || page.Total != len(want) || !slices.Equal(valuesOf(page), want) || !slices.Equal(whole, want) {
+			t.Fatalf("got %q, %+v and %v, want %q", whole, page, err, want)
 		}
 	}
-	expect("3,z", "1,x", "2,y")
-	add(t, r, row("c.csv", "4,w"))
-	expect("4,w", "3,z", "1,x", "2,y")
-	if read := index.catalog.ledger.last; read != 5 {
-		t.Errorf("5 letters took %d entries", read)
+	add(row("x"), row("y"), row("x"), row("z"), message)
+	expect("m", "z", "x", "y")
+	must(t, client.DeleteRecords(r.Context, partition, 2))
+	expect("m", "z", "x")
+
+	if count, err := index.Dismiss(r.Context, Selection{IDs: []string{message.ID(), row("z").ID()}}); count != 2 || err != nil {
+		t.Errorf("dismissed %d: %v", count, err)
 	}
-	must(t, client.DeleteRecords(r.Context, r.Pipeline.DeadLetters.Partition(0), 2))
-	expect("4,w", "3,z", "1,x")
-	must(t, client.DeleteRecords(r.Context, r.Pipeline.DeadLetters.Partition(0), 4))
-	expect("4,w")
+	expect("x")
+	add(message, row("z")) // as a reset does, and a file that is sent again
+	expect("z", "x")
+	if _, err := index.Dismiss(r.Context, Selection{IDs: []string{"dl-0"}}); err == nil {
+		t.Error("an unknown id was dismissed")
+	}
 
 	// The new topic is as long as the old, so only its id tells.
 	must(t, client.DeleteTopics(r.Context, r.Pipeline.DeadLetters))
-	_, err := client.CreateTopics(r.Context, kafka.TopicSpec{Name: r.Pipeline.DeadLetters.Name, Partitions: 1})
+	topics, err := client.CreateTopics(r.Context, kafka.TopicSpec{Name: partition.Topic, Partitions: 1})
 	must(t, err)
-	add(t, r, slices.Repeat([]pipeline.DeadLetter{row("d.csv", "5,v")}, 5)...)
-	expect("5,v")
-	topic, err := Topic(r.Context, r.Pipeline)
-	must(t, errors.Join(err, client.DeleteTopics(r.Context, topic)))
+	add(slices.Repeat([]pipeline.DeadLetter{row("v")}, 9)...)
+	expect("v")
+	must(t, client.DeleteTopics(r.Context, topics[partition.Topic]))
 	expect()
-}
-
-func TestTheNewestAreShownWhileLargeLettersAreCounted(t *testing.T) {
-	var letters []pipeline.DeadLetter
-	for i := range 20 {
-		letters = append(letters, row(fmt.Sprint(i), strings.Repeat("x", 1<<20)))
-	}
-	r := withLetters(t, letters...)
-	index := NewIndex(r.Pipeline, t.TempDir())
-	index.wait = 0
-	defer index.reset()
-	poll.Until(t, "the count", func() error {
-		must(t, index.Refresh(r.Context))
-		page, err := index.Page("", 0, 2)
-		if err != nil || len(page.Letters) != 2 || page.Letters[0].Origin != "19:3" || len(page.Letters[0].Value) != SampleBytes || !page.Counting && page.Total != 20 {
-			t.Fatalf("got %.20v and %v", page, err)
-		}
-		if page.Counting {
-			return errors.New("still counting")
-		}
-		return nil
-	})
-}
-
-func TestTheArchiveHoldsWhatWriteWrites(t *testing.T) {
-	r := withLetters(t, row("a.csv", "1,x"), row("b.csv", "3,z"), row("a.csv", "2,y"), row("a.csv", "1,x"), row("a.csv", ""))
-	dir, scratch, out := t.TempDir(), t.TempDir(), &bytes.Buffer{}
-	_, err := Write(r.Context, r.Pipeline, dir)
-	must(t, errors.Join(err, Zip(r.Context, r.Pipeline, r.Pipeline.DeadLetters, scratch, out)))
-	archive, err := zip.NewReader(bytes.NewReader(out.Bytes()), int64(out.Len()))
-	must(t, err)
-	contents := func(folder fs.FS) map[string]string {
-		files := map[string]string{}
-		names, _ := fs.Glob(folder, "*")
-		for _, name := range names {
-			text, err := fs.ReadFile(folder, name)
-			must(t, err)
-			files[name] = string(text)
-		}
-		return files
-	}
-	if got, want := contents(archive), contents(os.DirFS(dir)); len(got) != 2 || !reflect.DeepEqual(got, want) || !strings.HasSuffix(archive.Comment, ": 1.") {
-		t.Errorf("got %q with %q, want %q", got, archive.Comment, want)
-	}
-	if left, _ := os.ReadDir(scratch); len(left) > 0 {
-		t.Errorf("%v was left behind", left)
-	}
 }

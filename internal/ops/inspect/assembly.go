@@ -54,7 +54,7 @@ func Assemble(ctx context.Context, client *kafka.Client, sample Sample, rules so
 				continue
 			}
 			take := func(r *kafka.Record) error { return a.take(ctx, input, r) }
-			if err := (&pipeline.Pipeline{Client: client}).ScanFrom(ctx, nil, kafka.LastStable, progress.Of("reading "+name), take, topics[name]); err != nil {
+			if err := (&pipeline.Pipeline{Client: client}).Client.Scan(ctx, nil, kafka.LastStable, progress.Of("reading "+name), take, topics[name]); err != nil {
 				return all, err
 			}
 		}

@@ -67,7 +67,7 @@ func Each(ctx context.Context, p *pipeline.Pipeline, filter Filter, progress pip
 // readState adds every stored version of the orders to a sorter, or those of just one.
 func readState(ctx context.Context, p *pipeline.Pipeline, id string, progress pipeline.Progress, into *spill.Sorter) error {
 	value := []byte{fromState}
-	return p.ScanFrom(ctx, nil, kafka.HighWatermark, progress.Of("reading the orders"), func(r *kafka.Record) error {
+	return p.Client.Scan(ctx, nil, kafka.HighWatermark, progress.Of("reading the orders"), func(r *kafka.Record) error {
 		if table, key := tally.TableOf(tally.StateTables, r.Key); table != tally.Orders || id != "" && id != string(key) {
 			return nil
 		}

@@ -151,7 +151,7 @@ func awaitAggregators(ctx context.Context, p *pipeline.Pipeline, log *slog.Logge
 // readResult adds a description of each record of a result's topic to a sorter.
 func readResult(ctx context.Context, p *pipeline.Pipeline, table *tally.Table, into *spill.Sorter, progress pipeline.Progress) error {
 	topic := p.Changelog(table)
-	return p.ScanFrom(ctx, nil, kafka.HighWatermark, progress.Of("reading "+topic.Name), func(r *kafka.Record) error {
+	return p.Client.Scan(ctx, nil, kafka.HighWatermark, progress.Of("reading "+topic.Name), func(r *kafka.Record) error {
 		into.Add(string(r.Key), append([]byte{isResult}, describeStored(table, r.Key, r.Value)...))
 		return into.Err()
 	}, topic)
@@ -174,7 +174,7 @@ func readInput(ctx context.Context, p *pipeline.Pipeline, into *history, settled
 	if err != nil {
 		return err
 	}
-	return p.ScanFrom(ctx, from, kafka.LastStable, options.Progress.Of("reading the input"), func(r *kafka.Record) error {
+	return p.Client.Scan(ctx, from, kafka.LastStable, options.Progress.Of("reading the input"), func(r *kafka.Record) error {
 		input := slices.IndexFunc(inputs, func(topic kafka.Topic) bool { return topic.Name == r.Partition.Topic })
 		return into.add(ctx, r, input, &checkpoints[p.ShardOf(r.Partition)], r.Offset >= settled[r.Partition])
 	}, inputs...)

@@ -108,7 +108,7 @@ func (s *Sink) session(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	letters, countWait := deadletters.NewIndex(p, ""), status.BriefCount
+	letters, countWait := deadletters.IndexOf(p), status.BriefCount
 	defer letters.Close()
 	if s.UntilCaughtUp {
 		countWait = s.Timeout

@@ -112,7 +112,9 @@ func (w *Witness) DeadLetters(prefix string) []DeadLetter {
 		for _, h := range r.Headers {
 			letter.Headers[h.Key] = string(h.Value)
 		}
-		letters = append(letters, letter)
+		if letter.Headers["closes"] == "" {
+			letters = append(letters, letter)
+		}
 	}
 	return letters
 }

@@ -1,6 +1,8 @@
 // Whatever comes from the server is set with textContent, never as markup.
 export const $ = (id) => document.getElementById(id);
 
+export const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+
 // Leaving equal text alone keeps the user's selection.
 export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
@@ -44,7 +46,7 @@ export function fill(parent, rowTag, cells, rows) {
     const row = parent.children[i] ?? parent.appendChild(document.createElement(rowTag));
     cells.forEach((name, j) => {
       const [tag, className = ""] = name.split(".");
-      setContent(row.children[j] ?? row.appendChild(Object.assign(document.createElement(tag), { className })), contents[j]);
+      setContent(row.children[j] ?? row.appendChild(make(tag, { className })), contents[j]);
     });
   });
 }
@@ -56,7 +58,7 @@ export function fillTable(table, columns, rows, lastRows = []) {
     table.dataset.columns = JSON.stringify(columns);
     table.replaceChildren();
     table.createTHead().insertRow().append(...columns.map(({ title, text, sort }) => {
-      const cell = Object.assign(document.createElement("th"), { className: text ? "" : "number" });
+      const cell = make("th", { className: text ? "" : "number" });
       const holder = sort ? cell.appendChild(document.createElement("button")) : cell;
       if (sort) holder.dataset.sort = sort;
       holder.textContent = title;

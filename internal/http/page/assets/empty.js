@@ -1,10 +1,9 @@
-// The commands that give an empty pipeline its first orders.
+// How an empty pipeline gets its first orders.
 import { token } from "./api.js";
+import { command, hasKafkaPort, ordersAreUpstream, ordersTopic, quote, takesInput } from "./commands.js";
 import { $, setText } from "./dom.js";
 import { offered } from "./scope.js";
 import { status } from "./status.js";
-
-const quote = (word) => /^[\w.,:/@%+=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 
 export function isEmpty() {
   if (!status.answer.ready || status.answer.lag > 0) return false; // orders may be on their way
@@ -12,12 +11,15 @@ export function isEmpty() {
 }
 
 export function showFirstSteps() {
-  const { brokers, prefix, ingest } = status.answer.connect;
-  const command = `ingest --brokers ${quote(brokers.join(","))}${prefix === "ordertally" ? "" : ` --prefix ${quote(prefix)}`}`;
+  $("own-input").hidden = ordersAreUpstream();
+  $("upstream-input").hidden = !ordersAreUpstream();
+  setText($("upstream-topic"), ordersTopic());
+  setText($("inspect"), `${command("aggregator inspect")} ${quote(ordersTopic())}`);
+  $("inspect").parentElement.hidden = $("send-file").parentElement.hidden = !hasKafkaPort();
+
   const order = quote(JSON.stringify({ orderId: "1", total: "21", address: "上海" }));
   const authorisation = token() ? ` -H "Authorization: Bearer $TOKEN"` : "";
-  // A server with a token has no Kafka port, unless it was asked for one.
-  setText($("send-file"), brokers.length > 0 ? `${command} orders.csv` : "ordertally serve orders.csv");
-  setText($("send-order"), ingest ? `curl ${quote(`${location.origin}/v1/orders`)}${authorisation} \\\n  -d ${order}` : `echo ${order} |\n  ${command} -`);
-  $("send-token").hidden = !ingest || !token();
+  setText($("send-file"), `${command("ingest")} orders.csv`);
+  setText($("send-order"), takesInput() ? `curl ${quote(`${location.origin}/v1/orders`)}${authorisation} \\\n  -d ${order}` : `echo ${order} |\n  ${command("ingest")} -`);
+  $("send-token").hidden = !takesInput() || !token();
 }

@@ -1,6 +1,7 @@
 // Shows the view that the URL names, and keeps the feeds going.
 import "./bars.js";
 import "./chart.js";
+import { takesFiles } from "./commands.js";
 import { markCutNumbers } from "./cut.js";
 import { $, setText } from "./dom.js";
 import "./downloads.js";
@@ -8,7 +9,9 @@ import { isEmpty, showFirstSteps } from "./empty.js";
 import { stepFeeds } from "./feed.js";
 import "./figures.js";
 import { heading } from "./format.js";
-import "./letters.js";
+import { showRepairHelp } from "./letters.js";
+import "./load.js";
+import { showMending } from "./mend.js";
 import { indexed } from "./orders.js";
 import { showPipeline } from "./pipeline.js";
 import { link, route, view } from "./route.js";
@@ -33,14 +36,19 @@ function showView() {
   for (const part of document.querySelectorAll("[data-views]")) part.hidden = !part.dataset.views.split(" ").includes(shown);
   const name = route.tally && heading(route.tally), hasSeries = route.tally ? Boolean(tally()?.period) : daily();
   const title = {
-    overview: "Overview", empty: "No orders yet", letters: "Dead letters", pipeline: "Pipeline",
+    overview: "Overview", empty: "No orders yet", letters: "Dead letters", letter: "Dead letter", load: "Load an export", pipeline: "Pipeline",
     address: route.address, order: `Order ${route.order}`,
     tally: name, missing: name, row: rowValues().map(([, value]) => value).join(" · "),
   }[shown];
   setText($("title"), title);
   document.title = `${title} · ordertally`;
-  $("back").href = link(shown === "row" ? { tally: route.tally } : {});
-  setText($("back"), `← ${shown === "row" ? name : "All addresses"}`);
+  const [backName, back] = { row: [name, { tally: route.tally }], letter: ["Dead letters", { view: "letters", cause: route.cause }] }[shown] ?? ["All addresses", {}];
+  $("back").href = link(back);
+  setText($("back"), `← ${backName}`);
+  $("to-load").href = link({ view: "load" });
+  $("to-load").hidden = !takesFiles() || ["empty", "load"].includes(shown);
+  $("drop").hidden ||= !takesFiles();
+  $("no-files").hidden ||= takesFiles() || !status.answer;
   $("home").href = link({ q: null, sort: null, dir: null });
   $("all-letters").href = link({ view: "letters" });
   $("to-pipeline").href = link({ view: "pipeline" });
@@ -53,6 +61,8 @@ function showView() {
   $("address-orders").querySelector(".body").hidden = !indexed();
   if (shown === "empty") showFirstSteps();
   if (shown === "pipeline") showPipeline();
+  if (shown === "letters") showRepairHelp();
+  showMending();
   $("main").hidden = false;
 }
 
@@ -69,7 +79,7 @@ function update() {
 }
 
 // Another view starts at its heading, for the eye and for the keyboard.
-const place = () => JSON.stringify([view(), route.tally, route.row, route.address, route.order]);
+const place = () => JSON.stringify([view(), route.tally, route.row, route.address, route.order, route.letter]);
 let lastPlace = place();
 addEventListener("route", () => {
   update();

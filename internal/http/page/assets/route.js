@@ -1,9 +1,9 @@
 // What the user has chosen lives in the URL, and nowhere else.
 import { withQuery } from "./api.js";
 
-const names = ["view", "tally", "row", "address", "order", "q", "sort", "dir", "page", "from", "to", "currency", "by", "cause"];
+const names = ["view", "tally", "row", "address", "order", "q", "sort", "dir", "page", "from", "to", "currency", "by", "cause", "letter"];
 const allowed = {
-  view: /^(letters|pipeline)$/, dir: /^(asc|desc)$/, by: /^(day|month)$/,
+  view: /^(letters|load|pipeline)$/, dir: /^(asc|desc)$/, by: /^(day|month)$/,
   page: /^[1-9]\d{0,5}$/, currency: /^/, // a blank currency is that of the orders that name none
 };
 
@@ -18,6 +18,7 @@ read();
 
 export function view() {
   if (route.order) return "order";
+  if (route.letter) return "letter";
   if (route.tally) return route.row ? "row" : "tally";
   return route.address ? "address" : route.view ?? "overview";
 }

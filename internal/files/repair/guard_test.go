@@ -1,8 +1,6 @@
-package records
+package repair
 
 import (
-	"io"
-	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -12,7 +10,7 @@ func TestOnlyFormulasAreGuarded(t *testing.T) {
 	for row, want := range map[string]string{
 		`=cmd|x,-5,"@a",-1.5`: `'=cmd|x,-5,"'@a",-1.5`, `1,-2+3,'=a`: `1,'-2+3,''=a`, `1,"-1,2+x", +a`: `1,"'-1,2+x", '+a`,
 	} {
-		if got := Guard(row, "a,b"); got != want {
+		if got := guard(row, "a,b"); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -21,13 +19,8 @@ func TestOnlyFormulasAreGuarded(t *testing.T) {
 func TestAGuardedRowReadsBackAsItWas(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		row := rapid.StringMatching(`[-=@'",; 1a\n]{0,20}`).Draw(t, "row")
-		got, err := io.ReadAll(unguarded(strings.NewReader(GuardMark + ",,\r\n" + Guard(row, "a,b"))))
-		if err != nil || string(got) != "\n"+row {
-			t.Fatalf("got %q and %v", got, err)
+		if got := unguard(guard(row, "a,b")); got != row {
+			t.Fatalf("got %q", got)
 		}
 	})
-}
-
-func TestAGuardedFileGivesItsOrders(t *testing.T) {
-	check(t, []example{{file: GuardMark + "\nid,total,address,created at\n1,5,'=cmd|x,2018-11-04\n", want: "3 1|5|=cmd|x@2018-11-04T00:00"}})
 }
