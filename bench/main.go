@@ -1,7 +1,7 @@
 //go:build linux
 
 // Command bench measures ordertally beside its peers, on one Apache Kafka and one generated input, and checks every
-// result. Run it with `make bench`; docs/performance.md gives the method.
+// result. Run it with `make bench`; docs/design/performance.md gives the method.
 package main
 
 import (

@@ -1,4 +1,4 @@
-# docs/deploy.md describes these, and the secrets that they refer to.
+# docs/operations/deploy.md describes these, and the secrets that they refer to.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: ordertally

@@ -1,4 +1,4 @@
-# docs/alerts.md says what each means and what to do. A namespace and a job together stand for one pipeline.
+# docs/operations/alerts.md says what each means and what to do. A namespace and a job together stand for one pipeline.
 groups:
   - name: ordertally
     rules:
@@ -8,7 +8,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Shard {{ $labels.shard }} is making no progress"
-          runbook: docs/alerts.md#ordertallyshardstuck
+          runbook: docs/operations/alerts.md#ordertallyshardstuck
 
       # A shard with no owner has no series, so the rule above cannot see it.
       - alert: OrdertallyNoShards
@@ -17,7 +17,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "No aggregator reports a shard"
-          runbook: docs/alerts.md#ordertallynoshards
+          runbook: docs/operations/alerts.md#ordertallynoshards
 
       # By shard and not by pod, since shards move. The comparisons drop NaN.
       - alert: OrdertallyLagGrowing
@@ -28,14 +28,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Shard {{ $labels.shard }} is falling behind"
-          runbook: docs/alerts.md#ordertallylaggrowing
+          runbook: docs/operations/alerts.md#ordertallylaggrowing
 
       - alert: OrdertallyDeadLetters
         expr: max by (namespace, job) (last_over_time(ordertally_open_dead_letters[5m])) > 0
         labels: {severity: warning}
         annotations:
           summary: "Dead letters are open, and are in no total"
-          runbook: docs/alerts.md#ordertallydeadletters
+          runbook: docs/operations/alerts.md#ordertallydeadletters
 
       - alert: OrdertallyBackupOld
         expr: time() - max by (namespace, job) (ordertally_backup_timestamp_seconds > 0) > 26 * 3600
@@ -43,7 +43,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The last backup is over 26 hours old"
-          runbook: docs/alerts.md#ordertallybackupold
+          runbook: docs/operations/alerts.md#ordertallybackupold
 
       # A new pipeline has a day for its first.
       - alert: OrdertallyBackupMissing
@@ -52,4 +52,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "No backup is known"
-          runbook: docs/alerts.md#ordertallybackupmissing
+          runbook: docs/operations/alerts.md#ordertallybackupmissing

@@ -17,7 +17,7 @@ tests:
           - exp_labels: {shard: "0", severity: critical}
             exp_annotations:
               summary: Shard 0 is making no progress
-              runbook: docs/alerts.md#ordertallyshardstuck
+              runbook: docs/operations/alerts.md#ordertallyshardstuck
       - {eval_time: 12m, alertname: OrdertallyShardStuck, exp_alerts: []}
 
   - name: every aggregator is gone
@@ -33,7 +33,7 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: No aggregator reports a shard
-              runbook: docs/alerts.md#ordertallynoshards
+              runbook: docs/operations/alerts.md#ordertallynoshards
 
   - name: lag that grows across a move, and not one that shrinks, is small or is unknown
     interval: 1m
@@ -56,7 +56,7 @@ tests:
           - exp_labels: {shard: "0", severity: warning}
             exp_annotations:
               summary: Shard 0 is falling behind
-              runbook: docs/alerts.md#ordertallylaggrowing
+              runbook: docs/operations/alerts.md#ordertallylaggrowing
 
   - name: dead letters, until they are closed
     interval: 1m
@@ -71,7 +71,7 @@ tests:
           - exp_labels: {job: a, severity: warning}
             exp_annotations:
               summary: Dead letters are open, and are in no total
-              runbook: docs/alerts.md#ordertallydeadletters
+              runbook: docs/operations/alerts.md#ordertallydeadletters
       - {eval_time: 85m, alertname: OrdertallyDeadLetters, exp_alerts: []}
 
   - name: a backup that ages, until the next
@@ -91,7 +91,7 @@ tests:
           - exp_labels: {job: a, severity: warning}
             exp_annotations:
               summary: The last backup is over 26 hours old
-              runbook: docs/alerts.md#ordertallybackupold
+              runbook: docs/operations/alerts.md#ordertallybackupold
       - {eval_time: 29h, alertname: OrdertallyBackupOld, exp_alerts: []}
 
   - name: no backup after a day, unless some aggregator knows of one
@@ -111,4 +111,4 @@ tests:
           - exp_labels: {job: b, severity: warning}
             exp_annotations:
               summary: No backup is known
-              runbook: docs/alerts.md#ordertallybackupmissing
+              runbook: docs/operations/alerts.md#ordertallybackupmissing

@@ -22,7 +22,7 @@ func (m *member) keepHouse(ctx context.Context) error {
 	var copied, warned string
 	var forwards audit
 	if m.pipeline.CompactionLag > pipeline.ErasureLag {
-		m.Log.Info("the state topic's max.compaction.lag.ms is over a day, so deleted orders can stay in Kafka for longer: docs/erasure.md says how to set it")
+		m.Log.Info("the state topic's max.compaction.lag.ms is over a day, so deleted orders can stay in Kafka for longer: docs/operations/erasure.md says how to set it")
 	}
 	for trimmedAt := time.Now(); kafka.Sleep(ctx, housekeepingInterval) == nil; {
 		m.emptySlots()

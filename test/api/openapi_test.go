@@ -232,7 +232,7 @@ func provokeResults(t *testing.T, connect func(string) client) {
 		c.expect(404, "GET", path, "")
 	}
 
-	manual, err := os.ReadFile(checkout.Path(t, "docs/http.md"))
+	manual, err := os.ReadFile(checkout.Path(t, "docs/reference/http.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -242,7 +242,7 @@ func provokeResults(t *testing.T, connect func(string) client) {
 	}
 	for _, name := range regexp.MustCompile(`# TYPE (ordertally_\w+)`).FindAllStringSubmatch(metrics.body, -1) {
 		if !strings.Contains(string(manual), "`"+name[1]+"`") {
-			t.Errorf("docs/http.md lacks %s", name[1])
+			t.Errorf("docs/reference/http.md lacks %s", name[1])
 		}
 	}
 }

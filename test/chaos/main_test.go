@@ -1,6 +1,6 @@
 //go:build failpoints && linux
 
-// Package chaos runs real aggregators on Apache Kafka under continuous load and seeded faults. See docs/faults.md.
+// Package chaos runs real aggregators on Apache Kafka under continuous load and seeded faults. See docs/design/faults.md.
 package chaos
 
 import (

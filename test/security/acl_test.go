@@ -15,7 +15,7 @@ const (
 	derived = "max-cost address-totals state shuffle positions"
 )
 
-// These are the rows of the table in docs/security.md.
+// These are the rows of the table in docs/operations/security.md.
 var (
 	producerRights   = on("topic", "Write", inputs)
 	consumerRights   = on("topic", "Read", "max-cost address-totals")

@@ -109,7 +109,7 @@ func (p *pipeline) grant(user string, rights []right) {
 	}
 }
 
-// makeTopics creates the topics as docs/security.md says.
+// makeTopics creates the topics as docs/operations/security.md says.
 func (p *pipeline) makeTopics(moreResults ...string) {
 	t := p.t
 	t.Helper()
