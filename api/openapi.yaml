@@ -6,6 +6,8 @@ info:
     `ingest serve` has the routes tagged ingest, `aggregator --http` those tagged aggregator, and `ordertally serve`
     all of them. An id or an address in a path is percent-encoded. While the results are being rebuilt, as after a reset,
     they are partial, and every answer under /v1 that reads them has the header `Ordertally-Catching-Up: true`.
+    An unknown route or method gets a plain-text 404 or 405. Text sorts without regard to case and accents, and with
+    `Street 2` before `Street 10`.
   license: {name: MIT, identifier: MIT}
 servers:
   - {url: "http://127.0.0.1:8080", description: ordertally serve}
@@ -74,6 +76,7 @@ paths:
       operationId: getOrder
       tags: [aggregator]
       summary: An order that counts, and its dearest item
+      description: One that is unknown, deleted or skipped gets a 404. Times are in UTC.
       parameters:
         - {name: id, in: path, required: true, schema: {type: string, maxLength: 256}}
       responses:
@@ -164,6 +167,7 @@ paths:
       operationId: getCurrencies
       tags: [aggregator]
       summary: A tally's sums in each currency
+      description: For all time. `from` and `to` are refused.
       parameters:
         - {name: name, in: path, required: true, schema: {type: string}}
       responses:
@@ -190,6 +194,9 @@ paths:
       operationId: listResultOrders
       tags: [aggregator]
       summary: The orders that make some rows of a tally
+      description: >-
+        Once the aggregator has caught up, `overall` equals the rows, except for items whose order has not come or does not
+        count. When a pipeline with large orders gets its first tally of lines, the index is built again, with a 503 meanwhile.
       parameters:
         - {name: name, in: path, required: true, schema: {type: string}}
         - $ref: "#/components/parameters/filters"
@@ -240,6 +247,7 @@ paths:
       operationId: getAddress
       tags: [aggregator]
       summary: One address's totals
+      description: For all time. `from` and `to` are refused.
       parameters:
         - {name: address, in: path, required: true, schema: {type: string, maxLength: 1024}}
       responses:
@@ -258,6 +266,7 @@ paths:
       operationId: listOrders
       tags: [aggregator]
       summary: The orders that make an address's total
+      description: Each request reads all orders that match, so a period makes a very large address quicker.
       parameters:
         - {name: address, in: path, required: true, schema: {type: string, maxLength: 1024}}
         - $ref: "#/components/parameters/from"
@@ -281,7 +290,7 @@ paths:
       operationId: getSeries
       tags: [aggregator]
       summary: Totals by day or month, overall or for an address
-      description: A pipeline without daily totals answers 400.
+      description: A month counts only its days within `from` and `to`. A pipeline without daily totals answers 400.
       parameters:
         - {name: by, in: query, schema: {enum: [day, month], default: day}}
         - {name: address, in: query, description: By default all of them., schema: {type: string, maxLength: 1024}}
@@ -324,6 +333,7 @@ paths:
       description: >-
         At most 8 downloads run at once, and another gets a 503. One whose client takes nothing for 20 s is cut.
         A tally that is filling gets a 503, and has no sheet in results.xlsx. During a rebuild every download gets a 503.
+        Downloads are for all time, and refuse `from` and `to`.
       parameters:
         - name: file
           in: path
@@ -361,6 +371,9 @@ paths:
       operationId: listDeadLetters
       tags: [aggregator]
       summary: A page of the open dead letters, and their counts
+      description: >-
+        The cut letters are kept in the state folder until the process ends. Each request reads the topic on for half a
+        second at most, and an answer is kept for a second. Past 200 causes, new ones count as `(other causes)`.
       parameters:
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100, default: 20}}
         - {$ref: "#/components/parameters/offset"}
@@ -380,7 +393,9 @@ paths:
       operationId: downloadDeadLetters
       tags: [aggregator]
       summary: The files that `aggregator dead-letters --out` writes
-      description: It counts among the 8 downloads that may run at once.
+      description: >-
+        It counts among the 8 downloads that may run at once, and reads the whole topic into the state folder before its
+        first byte. The archive's comment counts the letters that are left out, being empty or cut short.
       responses:
         "200":
           description: The archive. The connection breaks if it cannot be sent whole.
@@ -576,14 +591,14 @@ components:
     filters:
       name: filters
       in: query
-      description: COLUMN=VALUE or where.COLUMN=VALUE, for any column that the tally is grouped by.
+      description: COLUMN=VALUE, for any column that the tally is grouped by. Write where.COLUMN if a parameter has the same name.
       schema: {type: object, additionalProperties: {type: string}}
-    firstPeriod: {name: from, in: query, description: "The first period, as the tally writes it.", schema: {type: string}}
-    lastPeriod: {name: to, in: query, description: "The last period, as the tally writes it.", schema: {type: string}}
+    firstPeriod: {name: from, in: query, description: "The first period, as the tally writes it. An hour goes without its offset.", schema: {type: string}}
+    lastPeriod: {name: to, in: query, description: "The last period, as the tally writes it. An hour goes without its offset.", schema: {type: string}}
     currency:
       name: currency
       in: query
-      description: Only this currency. An empty value chooses the orders that have none.
+      description: Only this currency, in any case. An empty value chooses the orders that have none.
       schema: {type: string}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
     offset: {name: offset, in: query, schema: {type: integer, minimum: 0, maximum: 100000000, default: 0}}
@@ -649,7 +664,7 @@ components:
       description: A 500. The aggregator cannot read its copy of the results, and its log has the cause.
       content: *problem
     Unavailable:
-      description: Kafka is away, or the aggregator is still loading.
+      description: Kafka gave no answer in 3 s, the aggregator or its index is still loading, or a query has waited 30 s for its turn.
       headers: *retry
       content: *problem
 
@@ -851,7 +866,7 @@ components:
           required: [brokers, prefix, ingest]
           additionalProperties: false
           properties:
-            brokers: {type: array, items: {type: string}, description: As the server that answers reaches them.}
+            brokers: {type: array, items: {type: string}, description: As the server that answers reaches them. None if `serve` has no Kafka port.}
             prefix: {type: string}
             ingest: {type: boolean, description: Whether the server that answers takes POST /v1/orders.}
             topics: {type: array, items: {type: string}, description: "Of the orders and the items, if either is adopted."}
