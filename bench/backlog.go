@@ -19,6 +19,14 @@ type backlog struct {
 	want    results
 }
 
+// topics returns its input topics.
+func (l backlog) topics() (names []string) {
+	for _, table := range append([]string{"orders", "items"}, l.joined...) {
+		names = append(names, l.prefix+"."+table)
+	}
+	return names
+}
+
 func (b *bench) startIngest(prefix string, files ...string) process {
 	return start("bin/ingest", append([]string{"--brokers", b.broker, "--prefix", prefix}, files...)...)
 }
@@ -40,6 +48,9 @@ func (b *bench) catchUp(l backlog, prefix string, flags ...string) usage {
 	if l.source != "" {
 		flags = append(flags, "--source", "bench/sources/"+l.source, "--schema-registry", b.registry)
 	}
+	if l.tallies != "" {
+		flags = append(flags, "--tallies", "bench/sources/"+l.tallies)
+	}
 	return b.startAggregator(l.prefix, prefix, append(flags, "--until-caught-up")...).finish()
 }
 
@@ -60,9 +71,9 @@ func (b *bench) restore(l backlog, prefix string) usage {
 }
 
 // warmUp lets the broker compile its code before anyone is timed. That takes it a third of the CPU in the first runs.
-func (b *bench) warmUp() {
+func (b *bench) warmUp(rounds int) {
 	l := b.load(workload{rows: b.million, addresses: 31, random: true})
-	for range 10 {
+	for range rounds {
 		b.work(l)
 	}
 	b.drop(l.prefix)
@@ -85,11 +96,14 @@ func (b *bench) race(measure string, l backlog, rivals ...rival) {
 		for _, r := range rivals {
 			prefix := b.name()
 			b.create("compact", prefix+".max-cost", prefix+".address-totals")
+			for _, t := range l.want.tallies {
+				b.create("compact", prefix+".tally."+t.name)
+			}
 			b.add(measure, r.name, l.records, r.work(b, l, prefix))
 			b.expectTopics(prefix, l.want)
 			b.drop(prefix)
 		}
-		b.add(measure, "franz-go, only reading", l.records, inProcess(func() { b.read(func(*kgo.Record) {}, l.prefix+".orders", l.prefix+".items") }))
+		b.add(measure, "franz-go, only reading", l.records, inProcess(func() { b.read(func(*kgo.Record) {}, l.topics()...) }))
 	}
 }
 

@@ -36,14 +36,15 @@ type bench struct {
 
 func main() {
 	quick := flag.Bool("quick", false, "a twentieth of the input, and one run of each")
-	only := flag.String("only", "", "a pattern for the measures to take: restore, backlog (random, addresses, nested, debezium), encodings, daily, tallies, files, latency, idle, ingest, sink, search, large")
+	only := flag.String("only", "", "a pattern for the measures to take: restore, backlog (random, addresses, nested, debezium, shop), encodings, daily, tallies, files, latency, idle, ingest, sink, search, large")
 	runs := flag.Int("runs", 3, "runs of each contender")
 	rivalRuns := flag.Int("rival-runs", 3, "but at most so many of Flink and Kafka Streams; 0 leaves out every peer")
 	earlier := flag.String("earlier", "", "another build of the aggregator, which takes turns with this one on the backlogs")
 	flag.Parse()
 	b := &bench{runs: *runs, rivalRuns: *rivalRuns, million: 1_000_000, window: 20 * time.Second, aggregator: "bin/aggregator", earlier: *earlier}
+	warmUps := 10
 	if *quick {
-		b.runs, b.million, b.window = 1, 50_000, 4*time.Second
+		b.runs, b.million, b.window, warmUps = 1, 50_000, 4*time.Second, 3
 	}
 	defer b.print()
 	defer killAll()
@@ -59,7 +60,7 @@ func main() {
 	registry := startRegistry()
 	defer registry.Close()
 	b.registry = registry.URL
-	b.warmUp()
+	b.warmUp(warmUps)
 
 	for _, m := range b.measures() {
 		if regexp.MustCompile(*only).MatchString(m.name) {
@@ -85,6 +86,7 @@ func (b *bench) measures() []measure {
 		{"backlog nested", func() { b.race(nested.name, b.send(usual, nested), flink, streamsInMemory) }},
 		{"backlog debezium plain", func() { b.race("Debezium", b.send(sized(2), debezium("debezium", false)), flink) }},
 		{"backlog debezium schemas", func() { b.race("Debezium with schemas", b.send(sized(1), debezium("debezium-schemas", true)), flink) }},
+		{"backlog shop", func() { b.race("a shop in four tables", b.shop(sized(1))) }},
 		{"encodings", func() { b.encodings(sized(2)) }},
 		{"daily", func() { b.daily(usual) }},
 		{"tallies", func() { b.tallies(usual) }},

@@ -16,11 +16,15 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
+const zonedTimestamp = "2006-01-02T15:04:05.000000Z"
+
 // shape is a way to write a workload as messages.
 type shape struct {
-	name, source string // the second is a file of bench/sources, if it needs one
-	peers        string // what the peers call it
-	replaces     bool   // an order's item replaces the one before
+	name, source string   // the second is a file of bench/sources, if it needs one
+	tallies      string   // another such file, if it has any
+	joined       []string // its tables beside orders and items
+	peers        string   // what the peers call it
+	replaces     bool     // an order's item replaces the one before
 	order, item  func(event) (key, value string)
 }
 
@@ -38,11 +42,16 @@ var (
 	nested = shape{name: "escaped text, other names and nested lines", source: "nested.yaml", peers: "nested", replaces: true, order: nestedOrder}
 )
 
-// send puts a workload in new input topics, with the Java client's partitioner and snappy.
+// producer has the Java client's partitioner and snappy.
+func (b *bench) producer() *kgo.Client {
+	return b.client(kgo.MaxBufferedRecords(100_000), kgo.UnknownTopicRetries(200), kgo.ProducerLinger(200*time.Millisecond))
+}
+
+// send puts a workload in new input topics.
 func (b *bench) send(w workload, s shape) backlog {
 	l := backlog{shape: s, prefix: b.name()}
-	b.create("delete", l.prefix+".orders", l.prefix+".items")
-	client := b.client(kgo.MaxBufferedRecords(100_000), kgo.UnknownTopicRetries(200), kgo.ProducerLinger(200*time.Millisecond))
+	b.create("delete", l.topics()...)
+	client := b.producer()
 	defer client.Close()
 	l.want = w.play(func(e event) {
 		for i, write := range []func(event) (string, string){s.order, s.item} {
@@ -92,26 +101,37 @@ func debezium(peers string, schemas bool) shape {
 		}
 		wrapKey, wrapValue := wrap("key"), wrap("value")
 		return func(e event) (string, string) {
-			before, op := "null", "c"
+			before := "null"
 			if e.before != nil {
-				before, op = row(e, *e.before), "u"
+				before = row(e, *e.before)
 			}
-			return wrapKey(key(e)), wrapValue(fmt.Sprintf(`{"before":%s,"after":%s,"source":{"version":"3.7.1.Final","connector":"postgresql","name":"shop",`+
-				`"ts_ms":%d,"snapshot":"false","db":"shop","sequence":"[\"%d\",\"%[4]d\"]","ts_us":%[3]d000,"ts_ns":%[3]d000000,"schema":"public","table":"%[5]s",`+
-				`"txId":%d,"lsn":%[4]d,"xmin":null},"transaction":null,"op":"%[7]s","ts_ms":%[3]d,"ts_us":%[3]d000,"ts_ns":%[3]d000000}`,
-				before, row(e, e.version), e.created.UnixMilli(), 24_000_000+200*e.number, table, 700+e.number, op))
+			return wrapKey(key(e)), wrapValue(change(e, e.number, table, before, row(e, e.version)))
 		}
 	}
 	return shape{
 		source: "debezium.yaml", peers: peers, replaces: true,
 		order: table("orders", func(e event) string { return `{"id":"` + e.id + `"}` }, func(e event, v version) string {
 			return fmt.Sprintf(`{"id":"%s","total":"%s","paid":"%s","refund":"%s","province":"%s","created_at":"%s"}`,
-				e.id, cents(v.total), cents(v.paid), cents(v.refund), address(v.address), e.created.Format("2006-01-02T15:04:05.000000Z"))
+				e.id, cents(v.total), cents(v.paid), cents(v.refund), address(v.address), e.created.Format(zonedTimestamp))
 		}),
 		item: table("items", func(e event) string { return fmt.Sprintf(`{"id":%d}`, e.number) }, func(e event, v version) string {
 			return fmt.Sprintf(`{"id":%d,"order_id":"%s","sku":"%s","cost":"%s"}`, e.number, e.id, goods(v.goods), cents(v.cost))
 		}),
 	}
+}
+
+// change is Debezium's event for a row, of which either image may be null.
+func change(e event, position int, table, before, after string) string {
+	op := "u"
+	if before == "null" {
+		op = "c"
+	} else if after == "null" {
+		op = "d"
+	}
+	return fmt.Sprintf(`{"before":%s,"after":%s,"source":{"version":"3.7.1.Final","connector":"postgresql","name":"shop",`+
+		`"ts_ms":%d,"snapshot":"false","db":"shop","sequence":"[\"%d\",\"%[4]d\"]","ts_us":%[3]d000,"ts_ns":%[3]d000000,"schema":"public","table":"%[5]s",`+
+		`"txId":%d,"lsn":%[4]d,"xmin":null},"transaction":null,"op":"%[7]s","ts_ms":%[3]d,"ts_us":%[3]d000,"ts_ns":%[3]d000000}`,
+		before, after, e.created.UnixMilli(), 24_000_000+200*position, table, 700+position, op)
 }
 
 // startRegistry serves the files of bench/sources as schemas 1 to 4.

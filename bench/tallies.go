@@ -66,13 +66,11 @@ func (b *bench) workWith(l backlog, w workload, tallies []ownTally) usage {
 			group := t.group(w.created(n), v)
 			sums[group] = [2]int64{sums[group][0] + 1, sums[group][1] + int64(v.total)}
 		}
-		var want digest
+		want := tally{name: t.name, columns: []string{"orders", "total"}}
 		for group, sum := range sums {
 			want.add(group, strconv.FormatInt(sum[0], 10), cents(sum[1]))
 		}
-		b.expectTopic(prefix+".tally."+t.name, want, func(key, value string) []string {
-			return []string{key, member(value, `"orders":`), member(value, `"total":`)}
-		})
+		b.expectTally(prefix, want)
 	}
 	return u
 }

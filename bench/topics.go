@@ -110,6 +110,19 @@ func (b *bench) expectTopics(prefix string, in results) {
 			return []string{group, member(value, `"total":`), member(value, `"orders":`), member(value, `"paid":`), member(value, `"refund":`)}
 		})
 	}
+	for _, t := range in.tallies {
+		b.expectTally(prefix, t)
+	}
+}
+
+func (b *bench) expectTally(prefix string, t tally) {
+	b.expectTopic(prefix+".tally."+t.name, t.digest, func(key, value string) []string {
+		cells := []string{key}
+		for _, column := range t.columns {
+			cells = append(cells, member(value, `"`+column+`":`))
+		}
+		return cells
+	})
 }
 
 // expectTopic checks the last record of each key, by the cells that it holds.

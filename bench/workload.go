@@ -56,6 +56,14 @@ type results struct {
 	totals, days, costs digest
 	lastCosts           digest    // where an order's item replaces the one before
 	latest              []version // by the order's number
+	tallies             []tally
+}
+
+// tally is the digest of a tally's keys and of some of its columns.
+type tally struct {
+	digest
+	name    string
+	columns []string
 }
 
 func cents[T int32 | int64](n T) string {
