@@ -33,7 +33,7 @@ func TestAReleasedBackupOpens(t *testing.T) {
 	}
 }
 
-// Format 1 stored no currencies. This is the runbook's way to give its orders one, and it needs none of the input.
+// Format 1 stored no currencies. This is the changelog's way to give its orders one, and it needs none of the input.
 func TestABackupGivesEarlyOrdersTheirCurrency(t *testing.T) {
 	t.Parallel()
 	p := newPipeline(t, first)
