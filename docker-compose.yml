@@ -1,4 +1,4 @@
-# The local stack. docs/operations/stack.md describes the services and the variables.
+# The local stack. docs/operations/deploy.md says how to use it.
 name: ordertally
 
 x-ordertally: &ordertally
