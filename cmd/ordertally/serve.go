@@ -59,7 +59,7 @@ func (s *serveCommand) Run(ctx context.Context, log *slog.Logger) error {
 	}
 	options := s.Flags.Options(state, log)
 	options.IndexOrders = true
-	embedded, kept := s.brokerFlags.options(log), ""
+	embedded, kept := s.options(log), ""
 	embedded.NoPort = s.Listen == "" && listener.HasToken() // the port has no login, and would let anyone past the token
 	embedded.Keep = func(dir string) {
 		kept = dir

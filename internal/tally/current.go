@@ -131,9 +131,10 @@ func (r *ShareReader) shareOf(line Cells) *Share {
 	share.Cells[t.CurrencyColumn], share.Figures = currency, share.Figures[:0]
 	sums := t.sums
 	for _, column := range t.Columns {
-		if column.Kind == Count {
+		switch column.Kind {
+		case Count:
 			share.Figures = append(share.Figures, one)
-		} else if column.Kind == Money {
+		case Money:
 			share.Figures, sums = append(share.Figures, summed.Amount(sums[0])), sums[1:]
 		}
 	}

@@ -3,6 +3,7 @@ package api
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -21,11 +22,11 @@ func TestTwoFilesOfOneNameKeepTheirOwnDeadLetters(t *testing.T) {
 	c.expect(200, "GET", "/v1/dead-letters?offset=1", "").has("2,MONDAY,b")
 
 	list := []string{"dead-letters", "--brokers", p.broker, "--prefix", p.prefix}
-	if got := p.Start("aggregator", list...).Expect(0).Stdout(); !strings.Contains(got, "Dead letters: 2") {
+	if got := p.Start("aggregator", list...).Expect(0).Stdout(); !strings.Contains(got, "Open dead letters: 2") {
 		t.Errorf("the list is %s", got)
 	}
 	p.Start("aggregator", append(list, "--out", "dead")...).Expect(0)
-	if got, err := os.ReadFile(filepath.Join(p.Dir, "dead", "001-shop-csv.csv")); string(got) != "order id,total,address\n2,MONDAY,b\n3,TUESDAY,c\n" {
+	if got, err := os.ReadFile(filepath.Join(p.Dir, "dead", "001-shop-csv.csv")); !regexp.MustCompile(`,order id,total,address\ndl-\w+,2,MONDAY,b\ndl-\w+,3,TUESDAY,c\n$`).Match(got) {
 		t.Errorf("the repair file holds %q (%v)", got, err)
 	}
 }

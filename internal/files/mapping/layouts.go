@@ -66,8 +66,8 @@ func (m *mapper) applyLayout() {
 	}
 	known, _ := Options{Only: best.Only}.Choices() // a test reads every layout
 	for _, c := range known.Filters {
-		if index := c.In(m.Headers); index != None && !slices.ContainsFunc(m.Mapping.Filters, func(f Filter) bool { return f.Index == index }) {
-			m.Mapping.Filters = append(m.Mapping.Filters, Filter{c, index})
+		if index := c.In(m.Headers); index != None && !slices.ContainsFunc(m.Filters, func(f Filter) bool { return f.Index == index }) {
+			m.Filters = append(m.Filters, Filter{c, index})
 		}
 	}
 }

@@ -136,7 +136,7 @@ func (m *mapper) takeChoices() {
 	}
 	for _, c := range m.Choices.Filters {
 		if index := c.In(m.Headers); index != None {
-			m.Mapping.Filters = append(m.Mapping.Filters, Filter{c, index})
+			m.Filters = append(m.Filters, Filter{c, index})
 		}
 	}
 }
@@ -146,7 +146,7 @@ func (m *mapper) unused(column int) bool {
 }
 
 func (m *mapper) dropped(row *rows.Row) bool {
-	return slices.ContainsFunc(m.Mapping.Filters, func(f Filter) bool { return f.Drops(row) })
+	return slices.ContainsFunc(m.Filters, func(f Filter) bool { return f.Drops(row) })
 }
 
 // filled counts the sample's cells of a column that are not blank.

@@ -106,7 +106,7 @@ func (r References) Which(f field.Field, problem error, mayLack bool) *Question 
 	meaning, _, _ := strings.Cut(meanings[f], ",")
 	q := &Question{Problem: problem, Title: "Which column holds " + meaning + "?", Current: None, forms: []string{form(f)}}
 	if mayLack {
-		q.Or(If("there is none", r.Flag(f, None)))
+		q = q.Or(If("there is none", r.Flag(f, None)))
 	}
 	for column := range r {
 		q.Answers = append(q.Answers, Answer{Column: column + 1, Flags: []Flag{r.Flag(f, column)}})

@@ -160,7 +160,7 @@ func (m *mapper) checkKinds() *Question {
 	const mostKinds = 20
 	column := slices.IndexFunc(m.names, mentionsKind.MatchString)
 	kinds := m.distinct(column)
-	if len(kinds) < 2 || len(kinds) > mostKinds || slices.ContainsFunc(m.Mapping.Filters, func(f Filter) bool { return f.Index == column }) {
+	if len(kinds) < 2 || len(kinds) > mostKinds || slices.ContainsFunc(m.Filters, func(f Filter) bool { return f.Index == column }) {
 		return nil
 	}
 	odd := slices.IndexFunc(m.records, func(row rows.Row) bool {

@@ -49,8 +49,8 @@ func (s *survey) decideDiscount() (string, error) {
 	small, percent := most.Cmp(whole) <= 0, mentionsPercent.MatchString(field.Spell(header))
 	other := mapping.If("they are money off the line", mapping.Flag{Name: "discount-as", Value: asAmount})
 	switch {
-	case s.settings.DiscountAs+s.Mapping.DiscountAs != "":
-		return cmp.Or(s.settings.DiscountAs, s.Mapping.DiscountAs), nil
+	case s.settings.DiscountAs+s.DiscountAs != "":
+		return cmp.Or(s.settings.DiscountAs, s.DiscountAs), nil
 	case most.IsZero(), percent && !small:
 		return asPercent, nil
 	case percent:

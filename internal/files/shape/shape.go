@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	// SampleRows and SampleBytes bound the first rows, which show the shape and what the columns hold.
-	SampleRows  = 1000
+	// SampleRows bounds the first rows, which show the shape and what the columns hold.
+	SampleRows = 1000
+	// SampleBytes bounds their size.
 	SampleBytes = 2 << 20
 
 	// The header is among the first headerRows.

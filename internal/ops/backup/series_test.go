@@ -20,7 +20,7 @@ func (s *shop) expectKept(p *pipeline.Pipeline, path string, options backup.Opti
 		content, _ := os.ReadFile(path) // there may be none
 		noted, err := p.LastBackup(s.Context)
 		must(s.t, err)
-		return fmt.Sprint(content, noted)
+		return fmt.Sprint(string(content), noted)
 	}
 	before := state()
 	if _, err := backup.Write(s.Context, p, path, options, rig.Log); err == nil || !strings.Contains(err.Error(), cause) {
