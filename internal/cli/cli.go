@@ -50,6 +50,7 @@ type globals struct {
 	LogFormat  string           `group:"Logging:" default:"text" enum:"text,json" help:"Format of the log on standard error: text or json."`
 	CPUProfile string           `name:"cpu-profile" group:"Logging:" placeholder:"DIR" help:"Leave a profile for go tool pprof in that folder."`
 	Version    kong.VersionFlag `env:"-" help:"Print the version."`
+	FlagModel  modelFlag        `env:"-" hidden:"" help:"Print the subcommands and their flags as JSON."`
 }
 
 func (g globals) logger(w io.Writer) *slog.Logger {
