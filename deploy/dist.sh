@@ -17,7 +17,7 @@ for platform in "${@:2}"; do
 	echo "$name"
 	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -pgo cmd/build.pgo -o "dist/$name/" \
 		-ldflags "-s -w -X github.com/ordertally/ordertally/internal/cli.version=$version" ./cmd/...
-	cp -R LICENSE README.md docs "dist/$name/"
+	cp -R LICENSE README.md CHANGELOG.md docs "dist/$name/"
 	mkdir "dist/$name/samples"
 	cp samples/orders.csv samples/items.txt "dist/$name/samples/"
 	if [[ $os == windows ]]; then

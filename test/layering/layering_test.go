@@ -79,7 +79,7 @@ func TestImportsPointDown(t *testing.T) {
 
 func TestPackagesLinkOnlyWhatTheyShould(t *testing.T) {
 	for pkg, banned := range map[string][]string{
-		"cmd/ingest":     {"kfake", "pkg/kgo", "testkit", "internal/store"},
+		"cmd/ingest":     {"kfake", "pkg/kgo", "testkit", "internal/aggregator"},
 		"cmd/aggregator": {"kfake", "pkg/kgo", "testkit"},
 		"cmd/ordertally": {"testkit"},
 		"pkg/stream":     {"kfake", "pkg/kgo", "internal/store"},

@@ -103,12 +103,12 @@ func TestMessagesWithoutASource(t *testing.T) {
 		"connect-envelope":  {totals: "North,10,1"},
 		"toast":             {totals: "North,40,2"},
 		"tomb-long-key":     {"North,35,2", 1, "for a big-endian integer, set `key: integer`"},
-		"epoch":             {"North,15,2", 1, "give updated-at a unit"},
+		"epoch":             {totals: "North,40,3"},
 		"empty-tomb":        {"North,35,2", 1, "send a null value"},
 		"base64":            {"", 2, "`base64: true`"},
 		"magic":             {"", 1, "--schema-registry"},
 		"debezium-envelope": {"", 2, "`debezium: true`"},
-		"upper":             {"", 1, `the message has "ORDERID"`},
+		"upper":             {totals: "North,10,1"},
 		"array":             {"", 1, "it is an array"},
 	}
 	if files, _ := filepath.Glob(checkout.Data(t, "messages") + "/*.jsonl"); len(files) != len(cases) {
