@@ -86,7 +86,7 @@ func (b *bench) measures() []measure {
 		{"backlog nested", func() { b.race(nested.name, b.send(usual, nested), flink, streamsInMemory) }},
 		{"backlog debezium plain", func() { b.race("Debezium", b.send(sized(2), debezium("debezium", false)), flink) }},
 		{"backlog debezium schemas", func() { b.race("Debezium with schemas", b.send(sized(1), debezium("debezium-schemas", true)), flink) }},
-		{"backlog shop", func() { b.race("a shop in four tables", b.shop(sized(1))) }},
+		{"backlog shop", func() { b.race("a shop in four tables", b.shop(sized(1)), flink) }},
 		{"encodings", func() { b.encodings(sized(2)) }},
 		{"daily", func() { b.daily(usual) }},
 		{"tallies", func() { b.tallies(usual) }},

@@ -7,6 +7,7 @@ import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.annotation.DataTypeHint;
 import org.apache.flink.table.api.EnvironmentSettings;
+import org.apache.flink.table.api.StatementSet;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.api.TableResult;
 import org.apache.flink.table.data.ArrayData;
@@ -15,7 +16,7 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.StringData;
 import org.apache.flink.table.functions.ScalarFunction;
 
-/** Both results in Flink SQL. Arguments: brokers, input prefix, output prefix, state folder, shape, then KEY=VALUE settings. */
+/** The results in Flink SQL. Arguments: brokers, input prefix, output prefix, state folder, shape, then KEY=VALUE settings. */
 public final class Flink {
     static final String MONEY = "DECIMAL(12, 2)";
 
@@ -52,12 +53,13 @@ public final class Flink {
               'properties.transaction.timeout.ms' = '600000', 'properties.batch.size' = '262144', 'properties.linger.ms' = '50',
               'properties.compression.type' = 'lz4' %%3$s)""".formatted(output, brokers);
         // The buffer keeps an address's last total only. Most orders come once, so it would not spare max cost anything.
+        String buffer = ", 'sink.buffer-flush.max-rows' = '20000', 'sink.buffer-flush.interval' = '2 s'";
         sql.executeSql(sink.formatted("max-cost", "orderId STRING PRIMARY KEY NOT ENFORCED, goodsId STRING, cost STRING", ""));
-        sql.executeSql(sink.formatted("address-totals", "address STRING PRIMARY KEY NOT ENFORCED, total STRING, orders BIGINT, paid STRING, refund STRING",
-            ", 'sink.buffer-flush.max-rows' = '20000', 'sink.buffer-flush.interval' = '2 s'"));
+        sql.executeSql(sink.formatted("address-totals", "address STRING PRIMARY KEY NOT ENFORCED, total STRING, orders BIGINT, paid STRING, refund STRING", buffer));
 
         // Only the columns that the results need are declared, so the others are never converted.
         String amounts = "total %1$s, paid %1$s, refund %1$s".formatted(MONEY), orders, dearest;
+        StatementSet inserts = sql.createStatementSet();
         switch (shape) {
             case "own" -> {
                 sql.executeSql(source.formatted("orders", "orderId STRING, address STRING, " + amounts + ", arrived AS PROCTIME()"));
@@ -77,6 +79,31 @@ public final class Flink {
                 // A version replaces the one before, so the upsert topic needs no state behind it.
                 dearest = "SELECT id, flat.line.sku, flat.line.cost FROM flat";
             }
+            case "debezium-shop" -> {
+                sql.executeSql(source.formatted("orders", "id STRING PRIMARY KEY NOT ENFORCED, total %1$s, paid %1$s, payment_method STRING".formatted(MONEY)));
+                sql.executeSql(source.formatted("addresses", "order_id STRING PRIMARY KEY NOT ENFORCED, province STRING"));
+                sql.executeSql(source.formatted("refunds", "order_id STRING, amount " + MONEY));
+                sql.executeSql(source.formatted("items", "order_id STRING, sku STRING, quantity INT, cost " + MONEY));
+                sql.executeSql(sink.formatted("tally.payments", "payment STRING PRIMARY KEY NOT ENFORCED, orders BIGINT, total STRING", buffer));
+                sql.executeSql(sink.formatted("tally.best-sellers", "goodsId STRING PRIMARY KEY NOT ENFORCED, lines BIGINT, cost STRING, quantity BIGINT", buffer));
+                inserts.addInsertSql("INSERT INTO `tally.payments` SELECT payment_method, COUNT(*), CAST(SUM(total) AS STRING) FROM orders GROUP BY payment_method");
+                inserts.addInsertSql("INSERT INTO `tally.best-sellers` SELECT sku, COUNT(*), CAST(SUM(cost) AS STRING), SUM(quantity) FROM items GROUP BY sku");
+                sql.createTemporarySystemFunction("latest", Aggregates.Latest.class);
+                sql.createTemporarySystemFunction("dearest", Aggregates.DearestRow.class);
+                // One grouping by order does the work of two joins, with one entry of state for an order.
+                // The settings shop.joins=true and shop.ranking=true choose the usual forms instead, for comparison.
+                orders = settings.getString("shop.joins", "").equals("true") ? """
+                    (SELECT province AS address, total, paid, COALESCE(refund, 0) AS refund FROM orders o JOIN addresses a ON a.order_id = o.id
+                      LEFT JOIN (SELECT order_id, SUM(amount) AS refund FROM refunds GROUP BY order_id) r ON r.order_id = o.id)""" : """
+                    (SELECT latest(province) AS address, SUM(total) AS total, SUM(paid) AS paid, SUM(refund) AS refund FROM (
+                      SELECT id, CAST(NULL AS STRING) AS province, total, paid, %1$s AS refund FROM orders
+                      UNION ALL SELECT order_id, province, %1$s, %1$s, %1$s FROM addresses
+                      UNION ALL SELECT order_id, CAST(NULL AS STRING), %1$s, %1$s, amount FROM refunds
+                    ) GROUP BY id) WHERE address IS NOT NULL""".formatted("CAST(0 AS " + MONEY + ")");
+                dearest = settings.getString("shop.ranking", "").equals("true")
+                    ? "SELECT order_id, sku, CAST(cost AS STRING) FROM " + first("(SELECT order_id, sku, cost FROM items)", "order_id", "cost DESC, sku")
+                    : "SELECT order_id, t.line.sku, t.line.cost FROM (SELECT order_id, dearest(sku, cost) AS line FROM items GROUP BY order_id) t";
+            }
             default -> {
                 sql.executeSql(source.formatted("orders", "province STRING, " + amounts));
                 sql.executeSql(source.formatted("items", "order_id STRING, sku STRING, cost " + MONEY));
@@ -85,7 +112,7 @@ public final class Flink {
                 dearest = "SELECT order_id, sku, CAST(cost AS STRING) FROM " + first("items", "order_id", "cost DESC, sku");
             }
         }
-        TableResult job = sql.createStatementSet()
+        TableResult job = inserts
             .addInsertSql("INSERT INTO `max-cost` " + dearest)
             .addInsertSql("""
                 INSERT INTO `address-totals` SELECT address, CAST(SUM(total) AS STRING), COUNT(*), CAST(SUM(paid) AS STRING),
