@@ -26,7 +26,7 @@ func (s *shard) changelogs() (partitions []kafka.Partition) {
 //
 // The checkpoint has a digest of the state. A store that missed a tombstone before compaction removed it, or that is
 // ahead of a log that lost its tail, differs and is rebuilt. If a rebuilt one differs too, the changelogs themselves
-// have lost something.
+// have lost something. The digest also vouches for each value, so only a rebuild reads them, to name a bad one's offset.
 func (s *shard) restore(ctx context.Context) error {
 	began := time.Now()
 	positions := s.pipeline.Positions.Partition(s.number)
@@ -51,7 +51,7 @@ func (s *shard) restore(ctx context.Context) error {
 	}
 	var replayed int64
 	for rebuilt := false; ; rebuilt = true {
-		n, err := s.replay(ctx, ends)
+		n, err := s.replay(ctx, ends, !rebuilt && checkpoint.Digest != nil)
 		if replayed += n; err == nil {
 			err = s.compare(&checkpoint)
 		}
@@ -111,12 +111,12 @@ func (s *shard) compare(checkpoint *pipeline.Checkpoint) error {
 }
 
 // replay copies the changelogs' tails to the store, and leaves its keys counted and its digest known.
-func (s *shard) replay(ctx context.Context, ends kafka.Offsets) (replayed int64, err error) {
+func (s *shard) replay(ctx context.Context, ends kafka.Offsets, unread bool) (replayed int64, err error) {
 	if err := s.onDisk(s.fit); err != nil {
 		return 0, err
 	}
 	// A missed tombstone shows in the digest, so gaps need no rebuild by themselves.
-	copier, err := changelog.Copy(ctx, s.shape, s.store, changelog.Options{Ends: ends, AllowGaps: true})
+	copier, err := changelog.Copy(ctx, s.shape, s.store, changelog.Options{Ends: ends, AllowGaps: true, Unread: unread})
 	if err != nil {
 		return 0, err
 	}

@@ -3,6 +3,7 @@ package aggregator
 import (
 	"context"
 	"errors"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -82,6 +83,19 @@ func TestChangelogsThatDisagreeWithTheCheckpointStopTheAggregator(t *testing.T) 
 	r.Forge("p.state", "1", "")
 	if _, err := catchUp(r, ""); !pipeline.Broken(err) || !strings.Contains(err.Error(), "aggregator reset --yes") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestARestoreNamesTheOffsetOfAValueThatNoShardWrote(t *testing.T) {
+	t.Parallel()
+	r, state := rig.New(t, pipeline.Options{}), t.TempDir()
+	r.Send("p.orders", "1", orderAt("1", "10"))
+	must(catchUp(r, ""))
+	r.Forge("p.state", "1", "no record")
+	for range 2 { // what the first attempt has copied must not pass the second
+		if _, err := catchUp(r, state); !errors.Is(err, tally.ErrDamaged) || !regexp.MustCompile(`offset \d+ of p.state`).MatchString(err.Error()) {
+			t.Errorf("got %v", err)
+		}
 	}
 }
 

@@ -136,11 +136,16 @@ func (s *shard) commit(ctx context.Context, w *workspace, changes *tally.Changes
 		logs[table.ID] = p.LogOf(&w.outbox, table, s.number)
 		logs[table.ID].Floor = changelog.Offsets(s.store.Meta()).Of(p.Changelog(table).Partition(s.number))
 	}
+	var key []byte
 	for table, m := range changes.Writes() {
+		if table.Prefix != "" {
+			key = append(append(key[:0], table.Prefix...), m.Key...)
+			m.Key = key
+		}
 		logs[table.ID].Add(m.Key, m.Value)
 	}
-	for home, m := range changes.Forwards() {
-		w.outbox.CompressedTo(p.Shuffle.Partition(home)).Add(m.Key, m.Value)
+	for home, m := range changes.Forwards() { // they are dense and soon deleted, so compressing them does not pay
+		w.outbox.To(p.Shuffle.Partition(home)).Add(m.Key, m.Value)
 	}
 	p.AddCheckpoint(&w.outbox, s.number, next)
 
@@ -161,11 +166,7 @@ func (s *shard) commit(ctx context.Context, w *workspace, changes *tally.Changes
 
 // apply copies a committed step to the local store.
 func (s *shard) apply(changes *tally.Changes, ends kafka.Offsets, next pipeline.Checkpoint) error {
-	batch := s.store.NewBatch()
-	for table, m := range changes.Writes() {
-		batch.Set(table.ID, m.Key[len(table.Prefix):], m.Value)
-	}
 	meta := changelog.Written(s.store.Meta(), ends, s.producer.Epochs())
 	meta.Keys, meta.Digest = next.Keys, new(uint64(*next.Digest))
-	return batch.Commit(meta)
+	return s.store.Apply(&changes.ByTableID, meta)
 }

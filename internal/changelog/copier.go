@@ -23,10 +23,11 @@ const batchBytes = 4 << 20
 // Copier follows changelogs on from where a store ends, and gathers their records in batches. It must be closed.
 type Copier struct {
 	*follow.Follower
-	// Write takes each checked record. It copies it to the batch, unless the caller sets another.
+	// Write takes each record. It copies it to the batch, unless the caller sets another.
 	Write Writer
 
 	store  *store.Store
+	unread bool
 	tables map[string][]*tally.Table // by topic
 }
 
@@ -44,24 +45,26 @@ type Options struct {
 	Ends kafka.Offsets
 	// AllowGaps is for a caller that has another way to tell that the store has missed a tombstone.
 	AllowGaps bool
+	// Unread is for a caller that holds the store to a digest before it uses any value. The values are then only copied.
+	Unread bool
 }
 
 // Copy starts a copier. It, or Read, fails with an error that is Outdated if the store must be built again.
 func Copy(ctx context.Context, p *pipeline.Pipeline, s *store.Store, options Options) (c *Copier, err error) {
 	from := positionOf(s.Meta())
-	unread := slices.DeleteFunc(slices.Collect(maps.Keys(options.Ends)), func(partition kafka.Partition) bool {
+	unplaced := slices.DeleteFunc(slices.Collect(maps.Keys(options.Ends)), func(partition kafka.Partition) bool {
 		_, known := from.Places[partition]
 		return known
 	})
-	if len(unread) > 0 { // the store is new, or a tally is
-		beginning, err := follow.Beginning(ctx, p.Client, unread)
+	if len(unplaced) > 0 { // the store is new, or a tally is
+		beginning, err := follow.Beginning(ctx, p.Client, unplaced)
 		if err != nil {
 			return nil, err
 		}
 		maps.Copy(from.Places, beginning.Places)
 		from.Loading = cmp.Or(from.Loading, beginning.Loading)
 	}
-	c = &Copier{Write: copyRecord, store: s, tables: map[string][]*tally.Table{}}
+	c = &Copier{Write: copyRecord, store: s, unread: options.Unread, tables: map[string][]*tally.Table{}}
 	for _, table := range p.Tables {
 		topic := p.Changelog(table).Name
 		c.tables[topic] = append(c.tables[topic], table)
@@ -85,10 +88,21 @@ func Outdated(err error) bool {
 // The caller commits the batch with meta, or discards it.
 func (c *Copier) Read(ctx context.Context, wait time.Duration, meta *store.Meta) (batch *store.Batch, records int64, err error) {
 	batch = c.store.NewBatch()
+	var topic string
+	var sharing []*tally.Table
 	visit := func(r *kafka.Record) error {
-		table, key := tally.TableOf(c.tables[r.Partition.Topic], r.Key)
+		if r.Partition.Topic != topic {
+			topic, sharing = r.Partition.Topic, c.tables[r.Partition.Topic]
+		}
+		table, key := tally.TableOf(sharing, r.Key)
+		check := func() error {
+			if c.unread {
+				return nil
+			}
+			return table.Check(key, r.Value)
+		}
 		records++
-		if err := CheckOwn(r, func() error { return table.Check(key, r.Value) }); err != nil {
+		if err := CheckOwn(r, check); err != nil {
 			return err
 		}
 		return c.Write(batch, table, key, r.Value)

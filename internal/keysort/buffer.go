@@ -18,10 +18,12 @@ type pair struct{ tag, start, split, end int32 }
 // Pair is a key and its value, as a buffer holds them. An empty value is nil.
 type Pair struct{ Key, Value []byte }
 
-// Add copies a pair to the end of the buffer. The key is the prefix followed by key.
-func Add[K string | []byte](b *Buffer, tag int32, prefix string, key K, value []byte) {
-	start := len(b.data)
-	b.data = append(append(append(b.data, prefix...), key...), value...)
+// Add copies a pair to the end of the buffer.
+func (b *Buffer) Add(tag int32, key, value []byte) { b.add(tag, len(b.data), key, value) }
+
+// add takes what the data has from start on for the beginning of the key.
+func (b *Buffer) add(tag int32, start int, key, value []byte) {
+	b.data = append(append(b.data, key...), value...)
 	b.pairs = append(b.pairs, pair{tag, int32(start), int32(len(b.data) - len(value)), int32(len(b.data))})
 }
 

@@ -38,15 +38,24 @@ func (s *Sorter[K]) Sort(n int, key func(place int32) K) []Entry {
 	return s.entries
 }
 
+// wordAt returns the eight bytes of a key from a place on, with zeros for those that it lacks.
+func wordAt[K string | []byte](key K, at int) (word uint64) {
+	if len(key) >= at+wordBytes {
+		return binary.BigEndian.Uint64([]byte(key[at : at+wordBytes]))
+	}
+	for i := at; i < len(key); i++ {
+		word |= uint64(key[i]) << (56 - 8*(i-at))
+	}
+	return word
+}
+
 // sort orders entries whose keys agree up to depth, counting a missing byte as zero.
 func (s *Sorter[K]) sort(entries []Entry, depth int) {
 	var differing uint64
 	longest, sorted := 0, true
 	for i := range entries {
 		key := s.key(entries[i].Place)
-		var word [wordBytes]byte
-		copy(word[:], key[min(depth, len(key)):])
-		entries[i].word = binary.BigEndian.Uint64(word[:])
+		entries[i].word = wordAt(key, depth)
 		differing, longest = differing|(entries[i].word^entries[0].word), max(longest, len(key))
 		sorted = sorted && (i == 0 || entries[i-1].word <= entries[i].word)
 	}

@@ -2,7 +2,6 @@ package keysort
 
 import (
 	"bytes"
-	"encoding/binary"
 )
 
 // Merge puts the entries of several sorted sources in one order. It holds only each source's current key, and the
@@ -28,9 +27,7 @@ type head struct {
 }
 
 func headOf(source int, key []byte) head {
-	var start [2 * wordBytes]byte
-	copy(start[:], key)
-	return head{binary.BigEndian.Uint64(start[:]), binary.BigEndian.Uint64(start[wordBytes:]), source}
+	return head{wordAt(key, 0), wordAt(key, wordBytes), source}
 }
 
 // Add enters a source with its first key. Sources are numbered from 0, and among equal keys the lowest comes first.

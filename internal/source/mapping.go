@@ -215,7 +215,9 @@ func (r *Reader) readTimes(m *mapping) error {
 	}
 	r.gaps.undated, r.gaps.zonelessCreated = cmp.Or(r.gaps.undated, m.err), r.gaps.zonelessCreated || m.zoneless
 	err = cmp.Or(err, r.rules.Calendar.AdmitCreated(m.err, m.zoneless))
-	m.paidTime = m.looseTime(&m.paidAt, "")
+	if r.wholeRecords {
+		m.paidTime = m.looseTime(&m.paidAt, "")
+	}
 	r.dropped = cmp.Or(r.dropped, m.err)
 	return err
 }

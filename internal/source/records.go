@@ -45,9 +45,9 @@ type Item struct {
 // readRow returns the first row of a message that is in one of some sections, or nil.
 func (r *Reader) readRow(ctx context.Context, input int, message *Message, notes *Notes, sections ...tally.Section) (*tally.Row, error) {
 	usual := r.rules.AllLines
-	r.rules.AllLines = true
+	r.rules.AllLines, r.wholeRecords = true, true
 	read, err := r.Read(ctx, &tally.Origin{Input: input, Key: message.Key, Value: message.Value}, message.Sent)
-	r.rules.AllLines = usual
+	r.rules.AllLines, r.wholeRecords = usual, false
 	i := slices.IndexFunc(read.Rows, func(row tally.Row) bool { return slices.Contains(sections, row.Section) })
 	if *notes = (Notes{Ignored: i < 0 && err == nil, Dropped: r.dropped, Undated: r.gaps.undated, Zoneless: r.gaps.zonelessCreated}); i < 0 {
 		return nil, err

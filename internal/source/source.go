@@ -30,6 +30,8 @@ type Reader struct {
 
 	subjects []subjects // by input; none if the topics' names are not known
 
+	wholeRecords bool // it also reads what no result needs
+
 	sent    time.Time // of the message that is being read
 	rows    []tally.Row
 	own     ownRecords

@@ -176,5 +176,8 @@ func (k textKind) normalize(text []byte) ([]byte, error) {
 		return text, nil
 	}
 	normal, err := k.general(string(text))
-	return []byte(normal), err
+	if normal != string(text) {
+		text = []byte(normal)
+	}
+	return text, err
 }

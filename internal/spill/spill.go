@@ -34,7 +34,7 @@ type Sorter struct {
 
 // Add keeps a copy of a record. A failure comes back from Err and from Groups.
 func (s *Sorter) Add(key string, value []byte) {
-	keysort.Add(&s.pending, 0, "", key, value)
+	s.pending.Add(0, []byte(key), value)
 	s.records++
 	if s.pending.Bytes() >= cmp.Or(s.runBytes, defaultRunBytes) {
 		s.flush()

@@ -10,8 +10,12 @@ import (
 	"github.com/ordertally/ordertally/internal/keysort"
 )
 
-// scanBlocks is how many blocks a cursor comes to read at once, while it skips none. It starts with one.
-const scanBlocks = 32
+const (
+	// scanBlocks is how many blocks a cursor comes to read at once, while it skips few. It starts with one.
+	scanBlocks = 32
+	// nearBytes is about as much as can be read for the cost of another call to the system.
+	nearBytes = 2 * blockBytes
+)
 
 // cursor walks a run's entries. Its key and value are valid until it moves.
 type cursor struct {
@@ -39,7 +43,7 @@ func (c *cursor) load(block int) bool {
 		return true
 	}
 	if windowEnd := c.windowStart + int64(len(c.window)); start < c.windowStart || end > windowEnd {
-		if start != windowEnd {
+		if start < windowEnd || start > windowEnd+nearBytes {
 			c.ahead = 1
 		}
 		size := int(r.blocks[min(block+c.ahead, len(r.blocks))-1].end - start)

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,7 +11,7 @@ import (
 // Batch collects writes to a store.
 type Batch struct {
 	store  *Store
-	writes keysort.Buffer
+	writes keysort.Writes
 }
 
 var batches = sync.Pool{New: func() any { return new(Batch) }}
@@ -26,9 +25,7 @@ func (s *Store) NewBatch() *Batch {
 }
 
 // Set stores a value, or deletes the key if the value is empty.
-func (b *Batch) Set(table byte, key, value []byte) {
-	keysort.Add(&b.writes, 0, string([]byte{table}), key, value)
-}
+func (b *Batch) Set(table byte, key, value []byte) { b.writes.Set(table, key, value) }
 
 // Bytes returns the batch's size.
 func (b *Batch) Bytes() int { return b.writes.Bytes() }
@@ -39,24 +36,30 @@ func (b *Batch) Discard() { batches.Put(b) }
 // Commit applies the batch and the new meta at once. The batch cannot be used again.
 func (b *Batch) Commit(meta Meta) error {
 	defer b.Discard()
-	s := b.store
+	return b.store.Apply(&b.writes, meta)
+}
+
+// Apply is Commit for writes that the caller has collected in its own memory.
+func (s *Store) Apply(writes *keysort.Writes, meta Meta) error {
 	if s.failure == nil {
 		meta.Owner = s.meta.Owner
-		s.failure = s.commit(b, meta)
+		s.failure = s.commit(writes, meta)
 	}
 	return s.Err()
 }
 
-func (s *Store) commit(b *Batch, meta Meta) error {
-	size := int64(b.writes.Bytes() + 3*b.writes.Len())
+func (s *Store) commit(writes *keysort.Writes, meta Meta) error {
+	size := int64(writes.Bytes() + 3*writes.Len())
 	large := size >= s.folder.memoryBytes
 	if large && s.onDisk < len(s.runs) { // files are older than all that is in memory
 		if err := s.save(); err != nil {
 			return err
 		}
 	}
-	if b.writes.Len() > 0 {
-		r, err := b.sort(s.dirFor(large), size)
+	if writes.Len() > 0 {
+		w := newRunWriter(s.dirFor(large), writes.Len(), size)
+		writes.EachLast(w.add)
+		r, err := w.finish(nil)
 		if err != nil {
 			return err
 		}
@@ -82,19 +85,6 @@ func (s *Store) dirFor(file bool) string {
 		return s.path
 	}
 	return ""
-}
-
-// sort makes a run of the last write of each key.
-func (b *Batch) sort(dir string, size int64) (*run, error) {
-	w := newRunWriter(dir, b.writes.Len(), size)
-	sorted := b.writes.Sorted()
-	for i, e := range sorted {
-		write := b.writes.At(e.Place)
-		if i+1 == len(sorted) || !bytes.Equal(write.Key, b.writes.Key(sorted[i+1].Place)) {
-			w.add(write.Key, write.Value)
-		}
-	}
-	return w.finish(nil)
 }
 
 // mergeTail merges the runs from an index on, which are in memory.

@@ -3,7 +3,6 @@ package tally
 import (
 	"iter"
 
-	"github.com/ordertally/ordertally/internal/keysort"
 	"github.com/ordertally/ordertally/internal/wire"
 )
 
@@ -25,7 +24,7 @@ func (f *Fold) forward(home int32, key, value []byte) {
 // sendBundle adds a shard's bundle to the changes, and returns its memory for the next.
 func (f *Fold) sendBundle(home int32) []byte {
 	if len(f.bundles[home]) > 0 {
-		keysort.Add(&f.changes.forwards, home, "", "", f.bundles[home])
+		f.changes.forwards.Add(home, nil, f.bundles[home])
 	}
 	return f.bundles[home][:0]
 }

@@ -13,17 +13,20 @@ type Changes struct {
 	Digest  Digest // to add
 	Rejects []Reject
 
-	tables           [256]*Table // by id
-	writes, forwards keysort.Buffer
+	// ByTableID is what Writes yields, as a store takes it.
+	ByTableID keysort.Writes
+
+	tables   [256]*Table // by id
+	forwards keysort.Buffer
 }
 
 // Message is a key and its value. A nil value deletes the key.
 type Message = keysort.Pair
 
-// Writes yields the changes to the shard's state. Each key begins with its table's Prefix, as it does in the changelog.
+// Writes yields the changes to the shard's state.
 func (c *Changes) Writes() iter.Seq2[*Table, Message] {
 	return func(yield func(*Table, Message) bool) {
-		for id, m := range c.writes.All() {
+		for id, m := range c.ByTableID.All() {
 			if !yield(c.tables[id], m) {
 				return
 			}
@@ -35,7 +38,7 @@ func (c *Changes) Writes() iter.Seq2[*Table, Message] {
 func (c *Changes) Forwards() iter.Seq2[int32, Message] { return c.forwards.All() }
 
 func (c *Changes) reset() {
-	c.writes.Reset()
+	c.ByTableID.Reset()
 	c.forwards.Reset()
-	*c = Changes{writes: c.writes, forwards: c.forwards}
+	*c = Changes{ByTableID: c.ByTableID, forwards: c.forwards}
 }

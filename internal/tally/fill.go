@@ -5,8 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-
-	"github.com/ordertally/ordertally/internal/keysort"
 )
 
 // A tally can be added while the pipeline runs. Each shard then fills it from its stored orders, in the order of their
@@ -108,7 +106,7 @@ func (f *Fold) pass(t *OwnTally) error {
 			return false
 		}
 		size, t.Passed = size+messageCost+len(value), t.Passed+1
-		keysort.Add(&f.parts, 0, "", id, nil)
+		f.parts.Add(0, id, nil)
 		return true
 	})
 }

@@ -218,7 +218,7 @@ func (f *Fold) Add(row *Row) {
 func (f *Fold) sendPart(row *Row) (here bool) {
 	home, message := f.home(row.OrderID), row.AppendPart(f.scratch[:0])
 	if here = home == f.config.Shard; here {
-		keysort.Add(&f.parts, 0, "", row.OrderID, message)
+		f.parts.Add(0, row.OrderID, message)
 	} else {
 		f.forward(home, row.OrderID, message)
 	}
@@ -240,7 +240,7 @@ func (f *Fold) sendKeyed(row *Row) (here bool) {
 
 func (f *Fold) keepKeyed(key []byte, section Section, message []byte) {
 	f.key = append(append(f.key[:0], key...), byte(section))
-	keysort.Add(&f.rows, 0, "", f.key, message)
+	f.rows.Add(0, f.key, message)
 }
 
 // Shuffled takes a message that a shard has forwarded to this one. An error, here or from Finish, means that the
@@ -266,7 +266,7 @@ func (f *Fold) Shuffled(key, value []byte) error {
 	}
 	f.bytes += messageCost + len(key) + len(value)
 	if kind == kindDelta {
-		keysort.Add(&f.received, 0, "", key, from.Rest)
+		f.received.Add(0, key, from.Rest)
 		return nil
 	}
 	var row Row
@@ -274,7 +274,7 @@ func (f *Fold) Shuffled(key, value []byte) error {
 		return err
 	} else if kind == kindPart {
 		f.bytes += flagIf(row.Section >= FirstJoin, recordCost)
-		keysort.Add(&f.parts, 0, "", key, value)
+		f.parts.Add(0, key, value)
 	} else {
 		f.keepKeyed(key, row.Section, value)
 	}
@@ -393,5 +393,5 @@ func (f *Fold) write(table *Table, key, stored, value []byte) {
 		f.gained[table.ID]++
 		f.digests[table.ID] += DigestOf(table.ID, key, value)
 	}
-	keysort.Add(&f.changes.writes, int32(table.ID), table.Prefix, key, value)
+	f.changes.ByTableID.Set(table.ID, key, value)
 }

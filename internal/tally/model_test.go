@@ -193,8 +193,7 @@ func (m *model) step(shard int) {
 		m.t.Fatal(err)
 	}
 	for table, w := range changes.Writes() {
-		key := w.Key[len(table.Prefix):]
-		if err := table.Check(key, w.Value); err != nil {
+		if err := table.Check(w.Key, w.Value); err != nil {
 			m.t.Fatalf("a restore would refuse %q: %v", w.Value, err)
 		}
 		m.written += len(w.Key) + len(w.Value)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/ordertally/ordertally/internal/keysort"
 	"github.com/ordertally/ordertally/internal/lifecycle"
 )
 
@@ -84,7 +83,7 @@ func (f *Fold) scan(at *lifecycle.Scan) error {
 			}
 			if f.removed(&row) {
 				found++
-				keysort.Add(waiting, 0, "", key, nil)
+				waiting.Add(0, key, nil)
 			} else if topic := f.topicOf(&row); row.Logged && !row.Deleted && slices.Index(f.config.Topics, topic) == int(row.Section) {
 				life.Count(topic, &row.Position) // a table that serves several sections is counted in the first
 			}

@@ -223,7 +223,7 @@ func (s *simulation) commit(o *owner, epoch int, changes *tally.Changes, next pi
 	}
 	logs.transaction = t
 	for table, w := range changes.Writes() {
-		logs.changelog.add(t, logged{table: table.ID, Message: tally.Message{Key: w.Key[len(table.Prefix):], Value: w.Value}})
+		logs.changelog.add(t, logged{table: table.ID, Message: w})
 	}
 	offset := logs.changelog.end()
 	for home, w := range changes.Forwards() {

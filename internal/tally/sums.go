@@ -41,7 +41,7 @@ func (d *deltas) add(key []byte, count int64) []order.Amount {
 		place = int32(len(d.counts))
 		d.places[string(key)], d.counts = place, append(d.counts, 0)
 		d.amounts = append(d.amounts, make([]order.Amount, len(d.table.sums))...)
-		keysort.Add(&d.keys, 0, "", key, nil)
+		d.keys.Add(0, key, nil)
 	}
 	d.counts[place] += count
 	return d.amountsAt(place)

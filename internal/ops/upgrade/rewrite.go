@@ -52,11 +52,10 @@ func (c *chunk) finish(set func(table *tally.Table, key, stored, value []byte) e
 		return false, err
 	}
 	for table, m := range changes.Writes() {
-		key := m.Key[len(table.Prefix):]
-		if err := set(table, key, c.stored[place{table, string(key)}], m.Value); err != nil {
+		if err := set(table, m.Key, c.stored[place{table, string(m.Key)}], m.Value); err != nil {
 			return false, err
 		}
-		delete(c.stored, place{table, string(key)})
+		delete(c.stored, place{table, string(m.Key)})
 	}
 	for at, stored := range c.stored {
 		if err := set(at.table, []byte(at.key), stored, nil); err != nil {

@@ -5,7 +5,9 @@ package plain
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
+	"fmt"
 )
 
 // MaxSchemaBytes is the size of the largest schema that is read.
@@ -28,6 +30,9 @@ type Decoder struct {
 	Registry *Registry // nil if there is none
 	Subject  string    // of the next message, such as orders-value; with it the registry finds the schema's context
 
+	lastKey    schemaKey // most messages have the schema of the one before
+	lastSchema *schema
+
 	wrappers           []wrapper
 	unframed, resolved []byte
 }
@@ -49,13 +54,9 @@ func Framed(data []byte) bool { return len(data) >= 5 && data[0] == 0 }
 
 // Decode returns a key or a value as JSON. Bytes in no encoding that it knows come back as they are. An error is the
 // message's fault, unless it is an *AwayError or a *lifecycle.Stop.
-func (d *Decoder) Decode(ctx context.Context, data []byte) (_ []byte, encoding Encoding, err error) {
+func (d *Decoder) Decode(ctx context.Context, data []byte) ([]byte, Encoding, error) {
 	if Framed(data) {
-		if d.Registry == nil {
-			return nil, "", ErrNoRegistry
-		}
-		d.unframed, encoding, err = d.Registry.appendJSON(ctx, d.unframed[:0], data, d.Subject)
-		return d.unframed, encoding, err
+		return d.unframe(ctx, data)
 	}
 	if GlueFramed(data) {
 		return nil, "", ErrGlue
@@ -65,4 +66,22 @@ func (d *Decoder) Decode(ctx context.Context, data []byte) (_ []byte, encoding E
 		return data, Connect, err
 	}
 	return data, JSON, err
+}
+
+func (d *Decoder) unframe(ctx context.Context, message []byte) (_ []byte, _ Encoding, err error) {
+	if d.Registry == nil {
+		return nil, "", ErrNoRegistry
+	}
+	key := schemaKey{d.Subject, binary.BigEndian.Uint32(message[1:])}
+	if d.lastSchema == nil || key != d.lastKey {
+		d.lastKey = key
+		if d.lastSchema, err = d.Registry.schema(ctx, key); err != nil {
+			return nil, "", err
+		}
+	}
+	s := d.lastSchema
+	if d.unframed, err = s.appendJSON(d.unframed[:0], message[5:]); err != nil {
+		return nil, s.encoding, fmt.Errorf("%s of schema %d: %w", s.encoding, key.id, err)
+	}
+	return d.unframed, s.encoding, nil
 }

@@ -3,7 +3,6 @@ package plain
 import (
 	"context"
 	"crypto/tls"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -77,20 +76,6 @@ func NewRegistry(options RegistryOptions) (*Registry, error) {
 		return nil, err
 	}
 	return &Registry{url: options.URL, client: client, failures: map[schemaKey]failure{}}, nil
-}
-
-// appendJSON appends a message that is Framed.
-func (r *Registry) appendJSON(ctx context.Context, dst, message []byte, subject string) ([]byte, Encoding, error) {
-	id := binary.BigEndian.Uint32(message[1:])
-	s, err := r.schema(ctx, schemaKey{subject, id})
-	if err != nil {
-		return dst, "", err
-	}
-	out, err := s.appendJSON(dst, message[5:])
-	if err != nil {
-		return dst, s.encoding, fmt.Errorf("%s of schema %d: %w", s.encoding, id, err)
-	}
-	return out, s.encoding, nil
 }
 
 func (r *Registry) cached(key schemaKey) *schema {
