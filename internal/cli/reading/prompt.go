@@ -8,6 +8,7 @@ import (
 	"io"
 	"strings"
 
+	tea "charm.land/bubbletea/v2"
 	"charm.land/huh/v2"
 
 	"github.com/ordertally/ordertally/internal/cli/table"
@@ -144,9 +145,18 @@ func (p *prompter) choose(title, about string, texts []string, chosen int) (int,
 }
 
 func (p *prompter) run(question huh.Field) error {
-	err := huh.NewForm(huh.NewGroup(question)).WithTheme(huh.ThemeFunc(huh.ThemeBase16)).WithOutput(p.out).RunWithContext(p.ctx)
+	form := huh.NewForm(huh.NewGroup(question)).WithProgramOptions(tea.WithFilter(quitInOrder))
+	err := form.WithTheme(huh.ThemeFunc(huh.ThemeBase16)).WithOutput(p.out).RunWithContext(p.ctx)
 	if errors.Is(err, huh.ErrUserAborted) {
 		return errStopped
 	}
 	return err
+}
+
+// quitInOrder makes Ctrl-C wait for the reader of the keyboard. After an interrupt, its file would be closed under it.
+func quitInOrder(_ tea.Model, message tea.Msg) tea.Msg {
+	if _, interrupted := message.(tea.InterruptMsg); interrupted {
+		return tea.QuitMsg{}
+	}
+	return message
 }
