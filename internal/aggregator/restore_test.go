@@ -93,7 +93,7 @@ func TestARestoreNamesTheOffsetOfAValueThatNoShardWrote(t *testing.T) {
 	must(catchUp(r, ""))
 	r.Forge("p.state", "1", "no record")
 	for range 2 { // what the first attempt has copied must not pass the second
-		if _, err := catchUp(r, state); !errors.Is(err, tally.ErrDamaged) || !regexp.MustCompile(`offset \d+ of p.state`).MatchString(err.Error()) {
+		if _, err := catchUp(r, state); !pipeline.Broken(err) || !regexp.MustCompile(`offset \d+ of p.state`).MatchString(err.Error()) {
 			t.Errorf("got %v", err)
 		}
 	}

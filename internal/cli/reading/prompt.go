@@ -147,7 +147,7 @@ func (p *prompter) choose(title, about string, texts []string, chosen int) (int,
 func (p *prompter) run(question huh.Field) error {
 	form := huh.NewForm(huh.NewGroup(question)).WithProgramOptions(tea.WithFilter(quitInOrder))
 	err := form.WithTheme(huh.ThemeFunc(huh.ThemeBase16)).WithOutput(p.out).RunWithContext(p.ctx)
-	if errors.Is(err, huh.ErrUserAborted) {
+	if errors.Is(err, huh.ErrUserAborted) || err == nil && form.State != huh.StateCompleted { // a signal ends it with no error
 		return errStopped
 	}
 	return err
