@@ -129,7 +129,7 @@ bench: build kafka-libs .cache/peers/.built ## Measure beside the peers (Linux; 
 profile: PGO = off
 profile: build kafka-libs ## Make cmd/build.pgo again, from the benchmark's workloads (Linux)
 	rm -rf .cache/profiles && mkdir .cache/profiles
-	go run ./bench -cpu-profile .cache/profiles -runs 1 -rival-runs 0 -only 'addresses|nested|plain|encodings|files'
+	go run ./bench -cpu-profile .cache/profiles -runs 1 -rival-runs 0 -only 'addresses|nested|plain|shop|encodings|files'
 	go tool pprof -proto -symbolize none -output cmd/build.pgo bin/aggregator .cache/profiles/*
 
 .cache/peers/.built: $(wildcard bench/peers/*.*)
