@@ -331,7 +331,7 @@ paths:
       tags: [aggregator]
       summary: A whole result
       description: >-
-        At most 8 downloads run at once, and another gets a 503. One whose client takes nothing for 20 s is cut.
+        At most 8 downloads run at once, 6 of them for one client, and another gets a 503. One whose client takes nothing for 20 s is cut.
         A tally that is filling gets a 503, and has no sheet in results.xlsx. During a rebuild every download gets a 503.
         Downloads are for all time, and refuse `from` and `to`.
       parameters:

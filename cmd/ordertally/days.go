@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 
 	"github.com/ordertally/ordertally/internal/kafka"
@@ -15,13 +16,15 @@ import (
 // broker keeps all its input.
 func changeDays(ctx context.Context, client *kafka.Client, names pipeline.Names, asked pipeline.Options, log *slog.Logger) error {
 	old, err := pipeline.Open(ctx, client, names)
-	if err != nil || asked.Daily == nil || *asked.Daily == old.Daily {
+	if err != nil {
 		return nil // there is no pipeline yet, or Ensure says what is wrong with it
 	}
 	zone := asked.Daily
 	asked.Daily = nil
 	if err := old.Agrees(asked); err != nil { // a start that is refused must change nothing
-		return err
+		return fmt.Errorf("%w, while `ordertally broker --data DIR` serves the folder", err)
+	} else if zone == nil || *zone == old.Daily {
+		return nil
 	}
 	log.Warn("--daily has changed, so the stored orders are counted again", "was", cmp.Or(old.Daily, "none"), "now", cmp.Or(*zone, "none"))
 	return reset.Alone(ctx, client, names, reset.Options{Options: pipeline.Options{Daily: zone, Log: log}})

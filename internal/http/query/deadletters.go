@@ -36,7 +36,7 @@ func (s *handler) downloadDeadLetters(w http.ResponseWriter, r *http.Request) er
 	if err := s.deadLetters.Refresh(ctx); err != nil {
 		return problem{http.StatusServiceUnavailable, err}
 	}
-	return s.send(w, "dead-letters.zip", "application/zip", func(out io.Writer) error {
+	return s.send(w, r, "dead-letters.zip", "application/zip", func(out io.Writer) error {
 		return repair.Zip(r.Context(), s.deadLetters, s.aggregator.Pipeline.Inputs, s.Scratch, out)
 	})
 }

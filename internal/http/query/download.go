@@ -15,9 +15,6 @@ import (
 	"github.com/ordertally/ordertally/internal/tally"
 )
 
-// A download holds megabytes of buffers, and a snapshot that a rebuild of the view waits for.
-const mostDownloads = 8
-
 var downloadTypes = map[string]string{
 	"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl", "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
@@ -31,7 +28,7 @@ func (s *handler) download(w http.ResponseWriter, r *http.Request) error {
 	if _, err := s.downloadable(s.aggregator.View.Pipeline().Results, name, format); err != nil && file != files.WorkbookName {
 		return err // also while the view is loading
 	}
-	return s.send(w, file, downloadTypes[format], func(out io.Writer) error {
+	return s.send(w, r, file, downloadTypes[format], func(out io.Writer) error {
 		return s.aggregator.View.Read(func(snapshot view.Snapshot) error {
 			if snapshot.Rebuilding() { // a file could not say that it is partial
 				return problem{http.StatusServiceUnavailable, fmt.Errorf("%w: try again once they are whole", pipeline.ErrRebuilding)}
@@ -69,17 +66,16 @@ func (s *handler) downloadable(tables []*tally.Table, name, format string) (*tal
 }
 
 // send answers with the file that write makes, if there is a place for another download.
-func (s *handler) send(w http.ResponseWriter, file, mediaType string, write func(io.Writer) error) error {
-	select {
-	case s.downloads <- struct{}{}:
-		defer func() { <-s.downloads }()
-	default:
-		return problem{http.StatusServiceUnavailable, fmt.Errorf("%d downloads are under way, which is the most: try again", mostDownloads)}
+func (s *handler) send(w http.ResponseWriter, r *http.Request, file, mediaType string, write func(io.Writer) error) error {
+	leave, err := s.downloads.take(r.RemoteAddr)
+	if err != nil {
+		return err
 	}
+	defer leave()
 	w.Header().Set("Content-Type", mediaType)
 	w.Header().Set("Content-Disposition", `attachment; filename="`+file+`"`)
 	out := &impatient{w: w, stall: s.DownloadStall, end: time.Now().Add(server.AnswerTimeout)}
-	err := write(out)
+	err = write(out)
 	if err != nil && out.begun {
 		s.log.Info("a download was cut short", "file", file, "error", err)
 		panic(http.ErrAbortHandler) // breaks the connection, so that half a file does not look whole

@@ -15,7 +15,7 @@ import (
 
 const downloadPath = "/stalling/max-cost.jsonl"
 
-// stallDownloads takes every place with a client that reads no more than the headers.
+// stallDownloads takes every place that one client may have, and reads no more than the headers.
 func stallDownloads(t *testing.T, stall time.Duration) (r rig, bodies []io.Reader) {
 	t.Helper()
 	r = prepare(t).run()
@@ -34,7 +34,7 @@ func stallDownloads(t *testing.T, stall time.Duration) (r rig, bodies []io.Reade
 	narrow.Config.ConnState = func(conn net.Conn, _ http.ConnState) { _ = conn.(*net.TCPConn).SetWriteBuffer(4096) }
 	narrow.Start()
 	t.Cleanup(narrow.Close)
-	for range mostDownloads {
+	for range mostDownloadsOfClient {
 		conn, err := net.Dial("tcp", narrow.Listener.Addr().String())
 		if err != nil {
 			t.Fatal(err)
@@ -62,5 +62,22 @@ func TestAStalledDownloadIsCutAndLosesItsPlace(t *testing.T) {
 	r.await(downloadPath, 200, `"9999"`)
 	if _, err := io.Copy(io.Discard, bodies[0]); err == nil {
 		t.Error("the download looks whole")
+	}
+}
+
+func TestOneClientLeavesPlacesForOthers(t *testing.T) {
+	var places downloadPlaces
+	takeAll := func(host string) (leaves []func()) {
+		for port := range 2 * mostDownloads {
+			if leave, err := places.take(fmt.Sprint(host, ":", port)); err == nil {
+				leaves = append(leaves, leave)
+			}
+		}
+		return leaves
+	}
+	first, second := takeAll("192.0.2.1"), takeAll("192.0.2.2")
+	first[0]()
+	if third := takeAll("192.0.2.3"); len(first) != 6 || len(second) != 2 || len(third) != 1 {
+		t.Errorf("the clients got %d, %d and %d places", len(first), len(second), len(third))
 	}
 }

@@ -39,7 +39,7 @@ type handler struct {
 	aggregator *aggregator.Aggregator
 	log        *slog.Logger
 
-	downloads   chan struct{} // one for each that is under way
+	downloads   downloadPlaces
 	status      recent[status.Status]
 	deadLetters *deadletters.Index
 	refreshed   recent[*deadletters.Index]
@@ -55,7 +55,6 @@ func newHandler(a *aggregator.Aggregator, options Options, log *slog.Logger) *ha
 	options.DownloadStall = cmp.Or(options.DownloadStall, 20*time.Second)
 	return &handler{
 		Options: options, aggregator: a, log: log,
-		downloads:   make(chan struct{}, mostDownloads),
 		deadLetters: a.DeadLetters,
 		listings:    newDigests[*rank.Listing](a.View.Read),
 		diskPages:   newDigests[rank.Page](a.View.Read),
