@@ -74,7 +74,11 @@ func (s *shard) closeLetters(w *workspace, r *kafka.Record, input tally.Input) {
 		pipeline.Closing{Letter: id, Outcome: pipeline.Replaced}.AddTo(w.outbox.To(s.pipeline.DeadLetters.Partition(0)))
 	}
 	if id, found := s.watched.byOffset[r.Partition][r.Offset]; found {
-		end(id)
+		// In a log that has lost its tail, another message may have the offset by now.
+		topic := s.pipeline.All()[w.origin.Input]
+		if id == (pipeline.DeadLetter{Value: r.Value, Partition: r.Partition, TopicID: topic.ID.String(), Offset: r.Offset}).ID() {
+			end(id)
+		}
 	}
 	letters := s.watched.byKey[r.Partition][string(r.Key)]
 	if letters == nil || len(input.Rows) == 0 {
