@@ -225,3 +225,14 @@ func TestALetterIsOpenUntilItsRowComesAgainOrItIsDismissed(t *testing.T) {
 	p.oracle.AddOrders(oracle.Order{ID: "1", Address: "north", Total: "10"}, oracle.Order{ID: "2", Address: "north", Total: "20"})
 	p.expectResults()
 }
+
+func TestAResetClosesALetterThatItsRulesAccept(t *testing.T) {
+	t.Parallel()
+	p := newPipeline(t)
+	p.createInputs(1)
+	p.Producer().Send(p.orders, []witness.Message{{Value: []byte(`{"orderId":"1","total":"5","address":"north","currency":"USD"}`)}})
+	p.catchUp("--currency", "EUR").Expect(exitRejected)
+	p.start("aggregator", "reset", "--yes", "--currency", "USD").Expect(exitDone)
+	p.catchUp().Expect(exitDone)
+	expectContains(t, "the status", p.start("aggregator", "status", "--json").Expect(exitDone).Stdout(), `"openDeadLetters":0`)
+}
