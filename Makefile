@@ -89,8 +89,13 @@ demo: ## The same, and a second pipeline with invented orders and live traffic
 	docker compose --profile demo up --build --wait
 	@echo "Demo: http://$$(docker compose port demo-page 8080)"
 
+COMPOSE_ALL := docker compose --profile demo --profile sink
+
+# Docker 20.10 can hang when several containers leave a network at once, so they stop in turn, and Kafka last.
 down: ## Stop the stack, the demo and the sink, keeping their data
-	docker compose --profile demo --profile sink down
+	@for service in $$($(COMPOSE_ALL) config --services | grep -vx kafka) kafka; do \
+		for container in $$($(COMPOSE_ALL) ps --quiet $$service); do echo "Stopping $$service"; docker stop $$container >/dev/null || exit; done; done
+	$(COMPOSE_ALL) down
 
 test-docker: ## Run the integration tests on Kafka in a container, and test the compose stack (needs Docker)
 	TEST_BROKER=container go test -parallel 4 -timeout 12m -count 1 $(TESTFLAGS) ./test/integration ./test/docker
