@@ -85,7 +85,7 @@ func (b *bench) race(measure string, l backlog, rivals ...rival) {
 	measure = "Backlog: " + measure
 	for run := range b.runs {
 		b.add(measure, ours, l.records, b.work(l))
-		if b.earlier != "" {
+		if b.earlier != "" && l.joined == nil { // the earlier build may know no joins
 			b.aggregator, b.earlier = b.earlier, b.aggregator
 			b.add(measure, "the earlier build", l.records, b.work(l))
 			b.aggregator, b.earlier = b.earlier, b.aggregator

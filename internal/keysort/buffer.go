@@ -1,6 +1,9 @@
 package keysort
 
-import "iter"
+import (
+	"bytes"
+	"iter"
+)
 
 // Buffer holds many pairs of a key and a value in one piece of memory, which the garbage collector need not look into.
 // Each pair also has a tag, whose meaning is the caller's. The zero value is an empty buffer.
@@ -11,6 +14,9 @@ type Buffer struct {
 	data   []byte
 	pairs  []pair
 	sorter Sorter[[]byte]
+
+	values  [][]byte // of one key
+	touched byte     // keeps the compiler from leaving out the reads of touch
 }
 
 type pair struct{ tag, start, split, end int32 }
@@ -65,3 +71,39 @@ func (b *Buffer) All() iter.Seq2[int32, Pair] {
 // Sorted returns the places in the order of their keys, and those of equal keys in the order in which they were added.
 // The result is valid until the next call.
 func (b *Buffer) Sorted() []Entry { return b.sorter.Sort(len(b.pairs), b.Key) }
+
+// EachKey calls visit, in key order, with each key's values in the order in which they were added.
+func (b *Buffer) EachKey(visit func(key []byte, values [][]byte) error) error {
+	sorted, values := b.Sorted(), b.values[:0]
+	for i, entry := range sorted {
+		if i%readAhead == 0 {
+			b.touch(sorted[i:min(i+readAhead, len(sorted))])
+		}
+		p := b.At(entry.Place)
+		values = append(values, p.Value)
+		// Equal keys end their sort with equal words, so most neighbours need no comparison.
+		if i+1 < len(sorted) && entry.word == sorted[i+1].word && bytes.Equal(p.Key, b.Key(sorted[i+1].Place)) {
+			continue
+		}
+		if err := visit(p.Key, values); err != nil {
+			return err
+		}
+		values = values[:0]
+	}
+	b.values = values
+	return nil
+}
+
+const readAhead = 32
+
+// touch reads a byte at each end of some pairs. Sorted pairs lie all over memory, and the processor can then wait for
+// them all at once.
+func (b *Buffer) touch(entries []Entry) {
+	var sum byte
+	for _, entry := range entries {
+		if p := b.pairs[entry.Place]; p.end > p.start {
+			sum += b.data[p.start] + b.data[p.end-1]
+		}
+	}
+	b.touched = sum
+}

@@ -89,10 +89,13 @@ func (r *Reader) Read(ctx context.Context, origin *tally.Origin, sent time.Time)
 	default:
 		read.Logged, err = r.readMapped(ctx, in, origin, value, encoding)
 	}
-	if _, badLines := errors.AsType[*order.LineError](err); err == nil || badLines && in == nil {
+	if err == nil {
+		read.Rows = r.rows
+		return read, nil
+	} else if _, badLines := errors.AsType[*order.LineError](err); badLines && in == nil {
 		read.Rows = r.rows
 	}
-	if err != nil && value != nil && !Away(err) && !lifecycle.Stops(err) {
+	if value != nil && !Away(err) && !lifecycle.Stops(err) {
 		err = explain(err, value, in)
 	}
 	return read, err

@@ -124,16 +124,15 @@ type Fold struct {
 	empty                 [256]bool  // which tables had none
 
 	// These are room for the key that is being folded.
-	order                                                     record
-	incoming, keyed                                           []Row
-	left, came                                                []Row // the versions that the step replaces in Parts, and its changes there
-	lines                                                     []line
-	sums                                                      []sum
-	values                                                    [][]byte
-	asked                                                     []subscription
-	before, after                                             values
-	costCells                                                 Cells
-	window, key, period, offsets, stored, storedCost, scratch []byte
+	order                                             record
+	incoming, keyed                                   []Row
+	left, came                                        []Row // the versions that the step replaces in Parts, and its changes there
+	lines                                             []line
+	sums                                              []sum
+	asked                                             []subscription
+	before, after                                     values
+	costCells                                         Cells
+	key, period, offsets, stored, storedCost, scratch []byte
 }
 
 // Reset begins a step.
@@ -305,10 +304,11 @@ func (f *Fold) Finish(state State) (*Changes, error) {
 	if err := f.resumeFanOuts(); err != nil {
 		return nil, err
 	}
-	if err := f.eachKey(&f.rows, f.finishRow); err != nil {
+	// In key order, a key is looked up and written once a step, and the store is walked in one direction.
+	if err := f.rows.EachKey(f.finishRow); err != nil {
 		return nil, err
 	}
-	if err := f.eachKey(&f.parts, f.finishOrder); err != nil {
+	if err := f.parts.EachKey(f.finishOrder); err != nil {
 		return nil, err
 	}
 	if f.stopped != nil {
@@ -339,37 +339,6 @@ func (f *Fold) Finish(state State) (*Changes, error) {
 		f.changes.OwnTallies[id] = own
 	}
 	return &f.changes, nil
-}
-
-// eachKey calls visit, in key order, with each key's messages in the order in which they came. A key is then looked up
-// and written once a step, and the store is walked in one direction.
-func (f *Fold) eachKey(all *keysort.Buffer, visit func(key []byte, messages [][]byte) error) error {
-	// Sorted messages lie all over memory. Copying a few together lets the processor wait for them all at once.
-	const windowMessages = 32
-	for sorted := all.Sorted(); len(sorted) > 0; {
-		n := min(len(sorted), windowMessages)
-		for n < len(sorted) && bytes.Equal(all.Key(sorted[n].Place), all.Key(sorted[n-1].Place)) {
-			n++
-		}
-		f.window = f.window[:0]
-		for _, entry := range sorted[:n] {
-			f.window = append(f.window, all.At(entry.Place).Value...)
-		}
-		window, messages := f.window, f.values[:0]
-		for i, entry := range sorted[:n] {
-			m := all.At(entry.Place)
-			messages, window = append(messages, window[:len(m.Value):len(m.Value)]), window[len(m.Value):]
-			if i+1 < n && bytes.Equal(m.Key, all.Key(sorted[i+1].Place)) {
-				continue
-			}
-			if err := visit(m.Key, messages); err != nil {
-				return err
-			}
-			messages = messages[:0]
-		}
-		sorted, f.values = sorted[n:], messages
-	}
-	return nil
 }
 
 // get spares the look-ups in a table that holds nothing.

@@ -65,6 +65,11 @@ func (r *Reader) Number() int64 {
 
 // Text reads a text, which is a part of the value and not a copy.
 func (r *Reader) Text() (text []byte) {
+	if rest := r.Rest; len(rest) > 0 && rest[0]&0x81 == 0 && int(rest[0]>>1) < len(rest) { // most have a length of one byte
+		end := 1 + int(rest[0]>>1)
+		r.Rest = rest[end:]
+		return rest[1:end:end]
+	}
 	n := r.Number()
 	if n < 0 || n > int64(len(r.Rest)) {
 		r.Fail()

@@ -80,7 +80,7 @@ func layoutOf(usual ...field) *jsonscan.Layout {
 // These are the orders in which AppendJSON writes. Any other is read too, only more slowly.
 var (
 	orderLayout = layoutOf(fieldOrderID, fieldTotal, fieldAddress, fieldPaid, fieldRefund, fieldCurrency, fieldCreatedAt, fieldPaidAt, fieldUpdatedAt)
-	itemLayout  = layoutOf(fieldOrderID, fieldGoodsID, fieldCost, fieldCurrency)
+	itemLayout  = layoutOf(fieldOrderID, fieldGoodsID, fieldCost, fieldCurrency, fieldLineID, fieldQuantity)
 	lineLayout  = layoutOf(fieldGoodsID, fieldCost)
 )
 
