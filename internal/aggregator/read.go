@@ -49,7 +49,7 @@ func (s *shard) take(ctx context.Context, w *workspace, r *kafka.Record) error {
 	if r.Partition.Topic == s.pipeline.Shuffle.Name {
 		return changelog.CheckOwn(r, func() error { return w.fold.Shuffled(r.Key, r.Value) })
 	}
-	w.origin = tally.Origin{Partition: r.Partition.Index, Offset: r.Offset, Key: r.Key, Value: r.Value, Cut: r.Fault != nil}
+	w.origin.Partition, w.origin.Offset, w.origin.Key, w.origin.Value, w.origin.Cut = r.Partition.Index, r.Offset, r.Key, r.Value, r.Fault != nil
 	switch w.origin.Input = slices.Index(s.rules.Topics, r.Partition.Topic); w.origin.Input {
 	case source.OrdersInput:
 		w.read.Orders++

@@ -136,14 +136,14 @@ func (s *shard) commit(ctx context.Context, w *workspace, changes *tally.Changes
 		logs[table.ID] = p.LogOf(&w.outbox, table, s.number)
 		logs[table.ID].Floor = changelog.Offsets(s.store.Meta()).Of(p.Changelog(table).Partition(s.number))
 	}
-	var key []byte
-	for table, m := range changes.Writes() {
+	var prefixed []byte
+	changes.EachWrite(func(table *tally.Table, key, value []byte) {
 		if table.Prefix != "" {
-			key = append(append(key[:0], table.Prefix...), m.Key...)
-			m.Key = key
+			prefixed = append(append(prefixed[:0], table.Prefix...), key...)
+			key = prefixed
 		}
-		logs[table.ID].Add(m.Key, m.Value)
-	}
+		logs[table.ID].Add(key, value)
+	})
 	for home, m := range changes.Forwards() { // they are dense and soon deleted, so compressing them does not pay
 		w.outbox.To(p.Shuffle.Partition(home)).Add(m.Key, m.Value)
 	}

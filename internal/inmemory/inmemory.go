@@ -29,9 +29,7 @@ func (s State) Scan(table tally.TableID, from []byte, visit func(key, value []by
 
 // Apply stores what a step has written.
 func (s State) Apply(changes *tally.Changes) {
-	for table, write := range changes.Writes() {
-		s.Set(table.ID, write.Key, write.Value)
-	}
+	changes.ByTableID.Each(s.Set)
 }
 
 // Set stores a copy of a value, or deletes the key if that is nil.

@@ -48,20 +48,20 @@ func (b *Buffer) Key(place int32) []byte {
 	return b.data[p.start:p.split:p.split]
 }
 
-// At returns the pair that was added at a place.
-func (b *Buffer) At(place int32) Pair {
+// Value returns the value of the pair that was added at a place.
+func (b *Buffer) Value(place int32) []byte {
 	p := b.pairs[place]
 	if p.split == p.end {
-		return Pair{Key: b.data[p.start:p.split:p.split]}
+		return nil
 	}
-	return Pair{b.data[p.start:p.split:p.split], b.data[p.split:p.end:p.end]}
+	return b.data[p.split:p.end:p.end]
 }
 
 // All yields each pair with its tag, in the order in which they were added.
 func (b *Buffer) All() iter.Seq2[int32, Pair] {
 	return func(yield func(int32, Pair) bool) {
 		for place, p := range b.pairs {
-			if !yield(p.tag, b.At(int32(place))) {
+			if !yield(p.tag, Pair{b.Key(int32(place)), b.Value(int32(place))}) {
 				return
 			}
 		}
@@ -79,13 +79,13 @@ func (b *Buffer) EachKey(visit func(key []byte, values [][]byte) error) error {
 		if i%readAhead == 0 {
 			b.touch(sorted[i:min(i+readAhead, len(sorted))])
 		}
-		p := b.At(entry.Place)
-		values = append(values, p.Value)
+		key := b.Key(entry.Place)
+		values = append(values, b.Value(entry.Place))
 		// Equal keys end their sort with equal words, so most neighbours need no comparison.
-		if i+1 < len(sorted) && entry.word == sorted[i+1].word && bytes.Equal(p.Key, b.Key(sorted[i+1].Place)) {
+		if i+1 < len(sorted) && entry.word == sorted[i+1].word && bytes.Equal(key, b.Key(sorted[i+1].Place)) {
 			continue
 		}
-		if err := visit(p.Key, values); err != nil {
+		if err := visit(key, values); err != nil {
 			return err
 		}
 		values = values[:0]

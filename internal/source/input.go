@@ -128,22 +128,25 @@ func (r *Reader) readMapped(ctx context.Context, in *input, origin *tally.Origin
 	}
 	for i := 0; i < len(in.sections) && does != ignores && err == nil; i++ {
 		m := in.sections[i]
-		row := tally.Row{Section: m.section}
+		row := r.addRow(m.section)
 		if logged != nil {
 			row.Logged, row.Partition, row.Position = true, origin.Partition, logged.Position
 		}
 		var concerns bool
-		if concerns, err = r.readSection(ctx, m, does, &row, logged); err != nil && m.join != "" {
-			err = fmt.Errorf("join %s: %w", m.join, err)
-		} else if concerns {
-			if m.leftOut && !row.Deleted {
-				row.Origin = origin
-			}
-			r.rows = append(r.rows, row)
-			if does == tombstones && logged == nil && m.join == "" {
-				if row.OrderID = r.key.asNumber(row.OrderID); row.OrderID != nil {
-					r.rows = append(r.rows, row)
-				}
+		if concerns, err = r.readSection(ctx, m, does, row, logged); err != nil && m.join != "" {
+			concerns, err = false, fmt.Errorf("join %s: %w", m.join, err)
+		}
+		if !concerns {
+			r.rows = r.rows[:len(r.rows)-1]
+			continue
+		}
+		if m.leftOut && !row.Deleted {
+			row.Origin = origin
+		}
+		if does == tombstones && logged == nil && m.join == "" {
+			twin := *row
+			if twin.OrderID = r.key.asNumber(row.OrderID); twin.OrderID != nil {
+				r.rows = append(r.rows, twin)
 			}
 		}
 	}

@@ -18,7 +18,7 @@ type ownRecords struct {
 }
 
 func (r *Reader) readOwn(ctx context.Context, origin *tally.Origin, value []byte) error {
-	row := tally.Row{Section: tally.Head}
+	row := r.addRow(tally.Head)
 	if origin.Input == ItemsInput {
 		row.Section = tally.Items
 	}
@@ -31,12 +31,19 @@ func (r *Reader) readOwn(ctx context.Context, origin *tally.Origin, value []byte
 		row.Deleted = true
 		row.OrderID, err = r.key.orderID(ctx, nil)
 	case row.Section == tally.Items:
-		err = r.ownItem(value, &row)
+		err = r.ownItem(value, row)
 	default:
-		err = r.ownOrder(value, &row, origin)
+		err = r.ownOrder(value, row, origin)
 	}
-	r.rows = append(r.rows, row)
 	return err
+}
+
+// addRow adds a row for the caller to fill in, since one is too large to copy for every message.
+func (r *Reader) addRow(section tally.Section) *tally.Row {
+	r.rows = append(r.rows, tally.Row{})
+	row := &r.rows[len(r.rows)-1]
+	row.Section = section
+	return row
 }
 
 func (r *Reader) ownOrder(value []byte, row *tally.Row, origin *tally.Origin) error {

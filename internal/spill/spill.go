@@ -64,10 +64,10 @@ func (s *Sorter) flush() {
 	}
 	out, end := bufio.NewWriterSize(s.file, 256<<10), s.ends[len(s.ends)-1]
 	for _, e := range s.pending.Sorted() {
-		p := s.pending.At(e.Place)
-		record := binary.AppendUvarint(out.AvailableBuffer(), uint64(len(p.Key)))
-		record = binary.AppendUvarint(record, uint64(len(p.Key)+len(p.Value)))
-		n, _ := out.Write(append(append(record, p.Key...), p.Value...)) // a failure comes back from the flush
+		key, value := s.pending.Key(e.Place), s.pending.Value(e.Place)
+		record := binary.AppendUvarint(out.AvailableBuffer(), uint64(len(key)))
+		record = binary.AppendUvarint(record, uint64(len(key)+len(value)))
+		n, _ := out.Write(append(append(record, key...), value...)) // a failure comes back from the flush
 		end += int64(n)
 	}
 	s.ends, s.err = append(s.ends, end), out.Flush()

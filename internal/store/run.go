@@ -133,6 +133,7 @@ type runWriter struct {
 	buffer   []byte // the blocks that are not yet in the file
 	open     int    // where the open block starts in the buffer
 	firstKey []byte
+	probes   []probe // of the open block's keys
 	err      error
 }
 
@@ -159,13 +160,17 @@ func (w *runWriter) add(key, value []byte) {
 		length++
 	}
 	w.buffer = append(append(binary.AppendUvarint(binary.AppendUvarint(w.buffer, uint64(len(key))), length), key...), value...)
-	w.filter.add(probeOf(key))
+	w.probes = append(w.probes, probeOf(key))
 	if w.Entries++; len(w.buffer)-w.open >= blockBytes {
 		w.closeBlock()
 	}
 }
 
 func (w *runWriter) closeBlock() {
+	for _, p := range w.probes { // their slots lie all over memory, and the processor can wait for them all at once
+		w.filter.add(p)
+	}
+	w.probes = w.probes[:0]
 	w.buffer = binary.LittleEndian.AppendUint32(w.buffer, w.sum(len(w.blocks), w.buffer[w.open:]))
 	length := len(w.buffer) - w.open
 	w.index = append(binary.AppendUvarint(binary.AppendUvarint(w.index, uint64(length)), uint64(len(w.firstKey))), w.firstKey...)

@@ -13,7 +13,7 @@ type Changes struct {
 	Digest  Digest // to add
 	Rejects []Reject
 
-	// ByTableID is what Writes yields, as a store takes it.
+	// ByTableID is what EachWrite visits, as a store takes it.
 	ByTableID keysort.Writes
 
 	tables   [256]*Table // by id
@@ -23,15 +23,9 @@ type Changes struct {
 // Message is a key and its value. A nil value deletes the key.
 type Message = keysort.Pair
 
-// Writes yields the changes to the shard's state.
-func (c *Changes) Writes() iter.Seq2[*Table, Message] {
-	return func(yield func(*Table, Message) bool) {
-		for id, m := range c.ByTableID.All() {
-			if !yield(c.tables[id], m) {
-				return
-			}
-		}
-	}
+// EachWrite visits the changes to the shard's state. A nil value deletes the key.
+func (c *Changes) EachWrite(visit func(table *Table, key, value []byte)) {
+	c.ByTableID.Each(func(id TableID, key, value []byte) { visit(c.tables[id], key, value) })
 }
 
 // Forwards yields the bundles for other shards, each with its home.

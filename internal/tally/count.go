@@ -14,6 +14,7 @@ type values struct {
 
 	builtIn [lastBuiltIn + 1][]byte
 	own     []Cell
+	lines   int   // how many of its own the order has
 	room    Cells // for the cells of an order with joins
 }
 
@@ -26,7 +27,7 @@ func (v *values) readOrder(o *record) {
 }
 
 func (v *values) read(cells Cells) {
-	v.cells, v.own = cells, v.own[:0]
+	v.cells, v.own, v.lines = cells, v.own[:0], 0
 	clear(v.builtIn[:])
 	var cell Cell
 	for len(cells) > 0 {
@@ -34,6 +35,7 @@ func (v *values) read(cells Cells) {
 			v.own = append(v.own, cell)
 		} else if len(cell.Field) == 1 && int(cell.Field[0]) < len(v.builtIn) {
 			v.builtIn[cell.Field[0]] = cell.Value
+			v.lines += flagIf(cell.Field[0] == Line[0], 1)
 		}
 	}
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/ordertally/ordertally/internal/lifecycle"
 	"github.com/ordertally/ordertally/internal/murmur2"
 	"github.com/ordertally/ordertally/internal/wire"
+	"github.com/ordertally/ordertally/pkg/order"
 )
 
 // Plan is what a pipeline computes.
@@ -129,6 +130,7 @@ type Fold struct {
 	left, came                                        []Row // the versions that the step replaces in Parts, and its changes there
 	lines                                             []line
 	sums                                              []sum
+	amounts                                           []order.Amount
 	asked                                             []subscription
 	before, after                                     values
 	costCells                                         Cells

@@ -61,9 +61,11 @@ func (f *Fold) countHeldLines(in tallySet, o *record, v *values, sign int64) {
 	if in &= f.ofLines; in == 0 {
 		return
 	}
-	for cell := range v.cells.All {
-		if cell.Is(Line) {
-			f.count(in, v, cell.Value, sign)
+	if v.lines > 0 {
+		for cell := range v.cells.All {
+			if cell.Is(Line) {
+				f.count(in, v, cell.Value, sign)
+			}
 		}
 	}
 	for i := 0; i < len(o.parts) && o.apart == 0; i++ {

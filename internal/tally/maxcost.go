@@ -20,7 +20,8 @@ type line struct {
 	cost            order.Amount
 }
 
-func lineOf(cells Cells) (l line) {
+// read fills in a blank line.
+func (l *line) read(cells Cells) {
 	var cell Cell
 	for len(cells) > 0 {
 		switch cells = cells.next(&cell); {
@@ -32,7 +33,6 @@ func lineOf(cells Cells) (l line) {
 			l.currency = cell.Value
 		}
 	}
-	return l
 }
 
 // beats reports whether the line is dearer than another, or as dear and of a smaller goods id.
@@ -43,7 +43,12 @@ func (l *line) beats(other *line) bool {
 
 // Dearer reports whether one line beats another, which may be empty.
 func Dearer(cells, other Cells) bool {
-	ours, theirs := lineOf(cells), lineOf(other)
+	if len(other) == 0 {
+		return true
+	}
+	var ours, theirs line
+	ours.read(cells)
+	theirs.read(other)
 	return ours.beats(&theirs)
 }
 
@@ -112,17 +117,19 @@ func linesOf(lines []line, o *record, cells Cells) (_ []line, currency []byte) {
 	var cell Cell
 	for len(cells) > 0 {
 		if cells = cells.next(&cell); cell.Is(Line) {
-			lines = append(lines, lineOf(cell.Value))
-			lines[len(lines)-1].currency = currency
+			lines = append(lines, line{})
+			l := &lines[len(lines)-1]
+			l.read(cell.Value)
+			l.currency = currency
 		}
 	}
 	for i := range o.parts {
 		if part := &o.parts[i]; part.isLine() && !part.Deleted {
-			l := lineOf(part.Cells)
-			if l.currency == nil && part.Section == Lines && !part.isKnownItem() {
+			lines = append(lines, line{})
+			l := &lines[len(lines)-1]
+			if l.read(part.Cells); l.currency == nil && part.Section == Lines && !part.isKnownItem() {
 				l.currency = currency
 			}
-			lines = append(lines, l)
 		}
 	}
 	return lines, currency
@@ -152,7 +159,12 @@ func (f *Fold) appendMaxCost(dst []byte, o *record, cells Cells) []byte {
 			best = l
 		}
 	}
-	dst = jsonscan.AppendString(append(dst, `{"orderId":`...), o.id)
+	return f.appendCostRow(dst, o.id, best, currency)
+}
+
+// appendCostRow appends a row of max cost. A nil currency stands for the pipeline's.
+func (f *Fold) appendCostRow(dst, id []byte, best *line, currency []byte) []byte {
+	dst = jsonscan.AppendString(append(dst, `{"orderId":`...), id)
 	dst = jsonscan.AppendString(append(dst, `,"goodsId":`...), best.goods)
 	dst = appendAmount(append(dst, `,"cost":`...), best.cost)
 	if currency == nil {

@@ -2,10 +2,12 @@ package tally_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -36,6 +38,7 @@ type model struct {
 	plans    []tally.Plan // as each shard last saw it
 	reader   *source.Reader
 	fold     tally.Fold
+	twin     tally.Fold // takes the same messages, and no shorter way
 	states   []inmemory.State
 	carried  []tally.Carried
 	inputs   []string
@@ -112,13 +115,13 @@ func (m *model) drain() {
 
 func (m *model) take(topic int, q queued) error {
 	if topic == m.shuffle() {
-		return m.fold.Shuffled(q.Key, q.Value)
+		return cmp.Or(m.fold.Shuffled(q.Key, q.Value), m.twin.Shuffled(q.Key, q.Value))
 	}
 	read, err := m.reader.Read(m.t.Context(), &tally.Origin{Input: topic, Partition: q.partition, Key: q.Key, Value: q.Value}, time.Time{})
 	if err != nil && (m.strict || lifecycle.Stops(err)) {
 		return err
 	}
-	return m.fold.Take(read)
+	return cmp.Or(m.fold.Take(read), m.twin.Take(read))
 }
 
 func (m *model) config(shard int) tally.Config {
@@ -164,7 +167,9 @@ func (m *model) step(shard int) {
 	if m.random.IntN(4) == 0 {
 		m.adopt(shard)
 	}
-	m.fold.Reset(m.config(shard))
+	config := m.config(shard)
+	m.fold.Reset(config)
+	m.twin.Reset(config)
 	unread, awaited := slices.Clone(m.queues[shard]), m.awaited[shard]
 	for _, topic := range m.random.Perm(m.shuffle() + 1) {
 		queue := m.queues[shard][topic]
@@ -192,12 +197,13 @@ func (m *model) step(shard int) {
 	} else if err != nil {
 		m.t.Fatal(err)
 	}
-	for table, w := range changes.Writes() {
-		if err := table.Check(w.Key, w.Value); err != nil {
-			m.t.Fatalf("a restore would refuse %q: %v", w.Value, err)
+	m.compareWithTwin(changes, m.states[shard])
+	changes.EachWrite(func(table *tally.Table, key, value []byte) {
+		if err := table.Check(key, value); err != nil {
+			m.t.Fatalf("a restore would refuse %q: %v", value, err)
 		}
-		m.written += len(w.Key) + len(w.Value)
-	}
+		m.written += len(key) + len(value)
+	})
 	m.states[shard].Apply(changes)
 	for home, w := range changes.Forwards() {
 		m.send(m.shuffle(), home, w.Key, w.Value)
@@ -209,6 +215,27 @@ func (m *model) step(shard int) {
 	if m.carried[shard], m.digest = (tally.Carried{}), m.digest+changes.Digest; err != nil || json.Unmarshal(stored, &m.carried[shard]) != nil {
 		m.t.Fatalf("the checkpoint %s cannot be stored: %v", stored, err)
 	}
+}
+
+// compareWithTwin holds a step's changes to those of the same step without the shorter way for new orders.
+func (m *model) compareWithTwin(changes *tally.Changes, state tally.State) {
+	m.twin.LookAtEveryOrder()
+	want, err := m.twin.Finish(state)
+	if err != nil {
+		m.t.Fatal(err)
+	}
+	same := changes.Digest == want.Digest && changes.Counts == want.Counts && reflect.DeepEqual(changes.Carried, want.Carried)
+	sameForward := func(a, b tally.Message) bool { return bytes.Equal(a.Value, b.Value) }
+	if !same || !slices.EqualFunc(forwardsOf(changes), forwardsOf(want), sameForward) {
+		m.t.Fatalf("the shorter way gives %+v and %+v, the full one %+v and %+v", changes.Counts, changes.Carried, want.Counts, want.Carried)
+	}
+}
+
+func forwardsOf(changes *tally.Changes) (forwards []tally.Message) {
+	for _, forward := range changes.Forwards() {
+		forwards = append(forwards, forward)
+	}
+	return forwards
 }
 
 func (m *model) relays() (relays []tally.Relay) {

@@ -15,19 +15,24 @@ import (
 // finishOrder folds the messages of one order.
 func (f *Fold) finishOrder(id []byte, messages [][]byte) error {
 	incoming := f.incoming[:0]
-	onlyItems, anyLines := true, false
 	for _, message := range messages {
-		if len(message) == 0 { // a scan or a fill asks only for a look at the order
-			onlyItems = false
-			continue
+		if len(message) > 0 { // with an empty one, a scan or a fill asks only for a look at the order
+			incoming = append(incoming, Row{})
+			incoming[len(incoming)-1].readTrusted(message)
 		}
-		incoming = append(incoming, Row{})
-		row := &incoming[len(incoming)-1]
-		row.readTrusted(message)
+	}
+	f.incoming = incoming
+	if len(incoming) == len(messages) {
+		if done, err := f.finishNewOrder(id, incoming); done || err != nil {
+			return err
+		}
+	}
+	onlyItems, anyLines := len(incoming) == len(messages), false
+	for i := range incoming {
+		row := &incoming[i]
 		onlyItems = onlyItems && row.Section == Items && !row.WithOrder
 		anyLines = anyLines || row.isLine() || row.Cells.Has(Line)
 	}
-	f.incoming = incoming
 
 	o := &f.order
 	*o = record{id: id, parts: o.parts[:0]}

@@ -150,28 +150,28 @@ type sum struct {
 	amounts  []order.Amount // in the order of the declaration's Sum
 }
 
-// readSums appends the sums of a tally's value.
-func (t *Table) readSums(dst []sum, value []byte) ([]sum, error) {
+// readSums appends the sums of a tally's value. Their amounts are parts of the second slice, to which it appends too.
+func (t *Table) readSums(sums []sum, amounts []order.Amount, value []byte) ([]sum, []order.Amount, error) {
 	var room [8][]byte
 	cells, err := t.Cells(room[:0], value)
-	for row := range slices.Chunk(cells, len(t.Columns)) {
-		next := sum{currency: row[t.CurrencyColumn], amounts: make([]order.Amount, 0, len(t.sums))}
-		for i, column := range t.Columns {
+	for ; len(cells) > 0; cells = cells[len(t.Columns):] {
+		count, start := int64(0), len(amounts)
+		for i := range t.Columns {
 			var unreadable error
-			switch column.Kind {
+			switch t.Columns[i].Kind {
 			case Count:
-				next.count, unreadable = strconv.ParseInt(string(row[i]), 10, 64)
+				count, unreadable = strconv.ParseInt(string(cells[i]), 10, 64)
 			case Money:
-				next.amounts = append(next.amounts, order.Amount{})
-				unreadable = next.amounts[len(next.amounts)-1].UnmarshalText(row[i])
+				amounts = append(amounts, order.Amount{})
+				unreadable = amounts[len(amounts)-1].UnmarshalText(cells[i])
 			}
 			if unreadable != nil {
-				return dst, errUnreadable
+				return sums, amounts, errUnreadable
 			}
 		}
-		dst = append(dst, next)
+		sums = append(sums, sum{cells[t.CurrencyColumn], count, amounts[start:]})
 	}
-	return dst, err
+	return sums, amounts, err
 }
 
 // appendSums appends a tally's value. The sums are in the order of their currencies, and there is at least one.

@@ -222,9 +222,9 @@ func (s *simulation) commit(o *owner, epoch int, changes *tally.Changes, next pi
 		return false
 	}
 	logs.transaction = t
-	for table, w := range changes.Writes() {
-		logs.changelog.add(t, logged{table: table.ID, Message: w})
-	}
+	changes.EachWrite(func(table *tally.Table, key, value []byte) {
+		logs.changelog.add(t, logged{table: table.ID, Message: tally.Message{Key: key, Value: value}})
+	})
 	offset := logs.changelog.end()
 	for home, w := range changes.Forwards() {
 		if !goesOn() {

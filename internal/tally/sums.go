@@ -19,29 +19,24 @@ const groupEnd = 0xff
 type deltas struct {
 	table   *Table
 	zone    *time.Location
-	places  map[string]int32
-	keys    keysort.Buffer // a group's key, groupEnd and a currency
+	keys    keysort.Set // a group's key, groupEnd and a currency
 	counts  []int64
 	amounts []order.Amount // len(table.sums) for each place
+
+	atHome []int32 // the places whose groups this shard holds
+	sorter keysort.Sorter[[]byte]
 }
 
 func (d *deltas) reset(table *Table, zone *time.Location) {
-	if d.places == nil {
-		d.places = map[string]int32{}
-	}
-	clear(d.places)
 	d.keys.Reset()
 	d.table, d.zone, d.counts, d.amounts = table, zone, d.counts[:0], d.amounts[:0]
 }
 
 // add adds to the count at a key, and returns the amounts there for the caller to add to.
 func (d *deltas) add(key []byte, count int64) []order.Amount {
-	place, known := d.places[string(key)]
-	if !known {
-		place = int32(len(d.counts))
-		d.places[string(key)], d.counts = place, append(d.counts, 0)
-		d.amounts = append(d.amounts, make([]order.Amount, len(d.table.sums))...)
-		d.keys.Add(0, key, nil)
+	place, added := d.keys.Add(key)
+	if added {
+		d.counts, d.amounts = append(d.counts, 0), append(d.amounts, make([]order.Amount, len(d.table.sums))...)
 	}
 	d.counts[place] += count
 	return d.amountsAt(place)
@@ -110,38 +105,40 @@ func (f *Fold) noteCurrencies() {
 
 // finishTally applies the net change of each group that is at home here, and forwards the others'.
 func (f *Fold) finishTally(d *deltas) error {
-	var here []sum // the changes to one group
-	sorted := d.keys.Sorted()
-	for i, entry := range sorted {
-		group, delta := d.at(entry.Place)
+	d.atHome = d.atHome[:0]
+	for place := range int32(len(d.counts)) {
+		group, delta := d.at(place)
 		switch home := f.home(group); {
 		case delta.isNothing():
 		case home == f.config.Shard:
-			here = append(here, delta)
+			d.atHome = append(d.atHome, place)
 		default:
 			f.forward(home, group, appendDelta(f.scratch[:0], d.table, &delta))
 		}
-		if len(here) == 0 {
-			continue
-		}
-		if i+1 < len(sorted) {
-			if next, _ := d.at(sorted[i+1].Place); bytes.Equal(next, group) {
-				continue
-			}
-		}
-		if err := f.addToGroup(d.table, group, here); err != nil {
-			return err
-		}
-		here = here[:0]
 	}
-	return nil
+	var last []byte
+	var changes []sum // to the last group
+	for _, entry := range d.sorter.Sort(len(d.atHome), func(i int32) []byte { return d.keys.Key(d.atHome[i]) }) {
+		group, delta := d.at(d.atHome[entry.Place])
+		if len(changes) > 0 && !bytes.Equal(group, last) {
+			if err := f.addToGroup(d.table, last, changes); err != nil {
+				return err
+			}
+			changes = changes[:0]
+		}
+		last, changes = group, append(changes, delta)
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	return f.addToGroup(d.table, last, changes)
 }
 
 func (f *Fold) addToGroup(t *Table, group []byte, changes []sum) error {
 	stored, err := f.get(t, group)
 	sums := f.sums[:0]
 	if stored != nil {
-		sums, err = t.readSums(sums, stored)
+		sums, f.amounts, err = t.readSums(sums, f.amounts[:0], stored)
 	}
 	if err != nil {
 		return err

@@ -51,11 +51,14 @@ func (c *chunk) finish(set func(table *tally.Table, key, stored, value []byte) e
 	if err != nil {
 		return false, err
 	}
-	for table, m := range changes.Writes() {
-		if err := set(table, m.Key, c.stored[place{table, string(m.Key)}], m.Value); err != nil {
-			return false, err
+	changes.EachWrite(func(table *tally.Table, key, value []byte) {
+		if err == nil {
+			err = set(table, key, c.stored[place{table, string(key)}], value)
 		}
-		delete(c.stored, place{table, string(m.Key)})
+		delete(c.stored, place{table, string(key)})
+	})
+	if err != nil {
+		return false, err
 	}
 	for at, stored := range c.stored {
 		if err := set(at.table, []byte(at.key), stored, nil); err != nil {

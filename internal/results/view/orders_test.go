@@ -65,12 +65,13 @@ func stateOf(t *testing.T, in *tally.Current) []byte {
 	fold.Add(&row)
 	changes, err := fold.Finish(nil) // which is not read while the tables are empty
 	check(t, err)
-	for table, message := range changes.Writes() {
+	var record []byte
+	changes.EachWrite(func(table *tally.Table, _, value []byte) {
 		if table == tally.Orders {
-			return message.Value
+			record = value
 		}
-	}
-	return nil
+	})
+	return record
 }
 
 func newStore(t *testing.T) *store.Store {
