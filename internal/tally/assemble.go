@@ -119,3 +119,14 @@ func (f *Fold) noteFound(o *record, sign int64) {
 		}
 	}
 }
+
+// foundAfter returns the shard's Found as the step leaves it.
+func (f *Fold) foundAfter() Found {
+	step := Found{}
+	for section, orders := range f.found {
+		if orders != 0 {
+			step[Section(section)] = orders
+		}
+	}
+	return f.config.Found.Add(step)
+}

@@ -120,7 +120,7 @@ type Fold struct {
 	bytes                 int
 	bundles               [][]byte   // for each shard, the forwards that have yet to fill a record
 	fannedOut             int        // bytes
-	found                 Found      // what the step adds
+	found                 [256]int64 // what the step adds to Found, by section
 	gained                [256]int64 // how many keys each table has gained
 	empty                 [256]bool  // which tables had none
 
@@ -140,7 +140,7 @@ type Fold struct {
 // Reset begins a step.
 func (f *Fold) Reset(config Config) {
 	f.config, f.currency, f.bytes, f.gained = config, append([]byte(nil), config.Currency...), 0, [256]int64{}
-	f.stopped, f.fannedOut, f.found = nil, 0, Found{}
+	f.stopped, f.fannedOut, f.found = nil, 0, [256]int64{}
 	f.scratch = slices.Grow(f.scratch[:0], 4<<10) // room for nearly any value
 	f.rows.Reset()
 	f.parts.Reset()
@@ -317,7 +317,7 @@ func (f *Fold) Finish(state State) (*Changes, error) {
 		return nil, f.stopped
 	}
 	f.noteCurrencies()
-	f.changes.Found = f.config.Found.Add(f.found)
+	f.changes.Found = f.foundAfter()
 	for _, delta := range f.received.All() {
 		if err := f.takeDelta(delta.Key, &wire.Reader{Rest: delta.Value}); err != nil {
 			return nil, err
