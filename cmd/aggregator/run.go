@@ -30,7 +30,7 @@ type runCommand struct {
 func (r *runCommand) Run(ctx context.Context, shared *commands, log *slog.Logger) (err error) {
 	// Most of the heap is buffers and filters, which cost the collector nothing, so it can afford to run early.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(40)
+		debug.SetGCPercent(30)
 	}
 	if r.HTTP == "" {
 		if r.IndexOrders {
